@@ -1,0 +1,1 @@
+"""Thin commands, progress, and the one map from errors to exit codes."""

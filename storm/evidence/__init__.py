@@ -1,0 +1,1 @@
+"""Quotes, citation hygiene, alignment and the claim checker."""

@@ -1,0 +1,25 @@
+"""Optional dependencies: whether they are there, and how to get them."""
+
+from importlib.util import find_spec
+
+from storm.errors import UsageError
+
+MODULES = {
+    "local": ("xllamacpp", "gguf", "onnxruntime", "transformers", "torch"),
+    "slides": ("pptx",),
+    "pdf": ("typst",),
+    "mcp": ("mcp",),
+    "cluster": ("distributed",),
+}
+
+
+def installed(extra: str) -> bool:
+    return all(find_spec(module) for module in MODULES[extra])
+
+
+def require(extra: str, purpose: str) -> None:
+    if not installed(extra):
+        raise UsageError(
+            f"{purpose} needs the '{extra}' extra. "
+            f'In a clone of storm, run: pip install ".[{extra}]"'
+        )

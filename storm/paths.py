@@ -1,0 +1,53 @@
+"""Where storm keeps things, and the one way it reads and writes a file."""
+
+import os
+import threading
+from pathlib import Path
+
+import platformdirs
+
+from storm.errors import StormError
+
+
+def cache_dir() -> Path:
+    """What can be made again: converted weights, indexes, embeddings."""
+    return Path(os.environ.get("STORM_CACHE_DIR") or platformdirs.user_cache_dir("storm"))
+
+
+def data_dir() -> Path:
+    """What belongs to this user and no project: memory and allowed commands."""
+    return Path(os.environ.get("STORM_DATA_DIR") or platformdirs.user_data_dir("storm"))
+
+
+def shipped(folder: str) -> Path:
+    """`personas` or `templates`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    inside = package / "data" / folder
+    return inside if inside.is_dir() else package.parent / folder
+
+
+def decode(data: bytes) -> str | None:
+    """The text of a user's file with Unix line ends, or None if it isn't text."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data).best()
+    return None if match is None else str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    """Write all of `data` or nothing, and leave a file that already holds it untouched."""
+    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
+    try:
+        if path.is_file() and path.read_bytes() == data:
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(data)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StormError(
+            f"Can't write {path}: {error.strerror}. Free some space or check the folder's "
+            "permissions, then run the command again."
+        ) from error

@@ -1,0 +1,1 @@
+"""The article tree in each output format."""

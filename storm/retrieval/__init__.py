@@ -1,0 +1,1 @@
+"""Query to passages, behind one protocol."""

@@ -1,0 +1,50 @@
+"""The step store: each result is kept under a hash of the inputs that made it.
+
+Resuming, `--redo` and reproducible output all rest on this one mechanism.
+"""
+
+import shutil
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+from pydantic import TypeAdapter
+
+from storm.names import Stage
+from storm.paths import write_atomic
+from storm.records import digest
+
+T = TypeVar("T")
+
+
+class Steps:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _path(self, stage: Stage, inputs: object) -> Path:
+        return self.folder / stage / f"{digest(inputs)[:32]}.json"
+
+    def get(self, stage: Stage, inputs: object) -> Any | None:
+        """The JSON value stored for these inputs. A damaged step counts as not yet done."""
+        try:
+            return orjson.loads(self._path(stage, inputs).read_bytes())
+        except (FileNotFoundError, orjson.JSONDecodeError):
+            return None
+
+    def put(self, stage: Stage, inputs: object, value: object) -> None:
+        write_atomic(self._path(stage, inputs), orjson.dumps(value))
+
+    async def once(
+        self, stage: Stage, inputs: object, kind: type[T], compute: Callable[[], Awaitable[T]]
+    ) -> T:
+        """The stored result, or else `compute`'s, which is then stored. A failure never is."""
+        adapter = TypeAdapter(kind)
+        if (stored := self.get(stage, inputs)) is not None:
+            return adapter.validate_python(stored)
+        result = await compute()
+        self.put(stage, inputs, adapter.dump_python(result, mode="json"))
+        return result
+
+    def forget(self, stage: Stage) -> None:
+        shutil.rmtree(self.folder / stage, ignore_errors=True)

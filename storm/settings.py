@@ -1,0 +1,170 @@
+"""Every research setting. Flags win over `STORM_*` variables, which win over `storm.toml`."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_origin
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from storm.errors import UsageError
+from storm.names import Effort, Format, OnError, RetrieverName, Stage
+from storm.paths import decode
+from storm.records import Record
+
+SETTINGS_FILE = Path("storm.toml")
+# Tables of storm.toml that belong to `storm build`.
+BUILD_TABLES = ("pages", "build")
+# Variables that are read where they are used, and never stored.
+OTHER_VARIABLES = ("STORM_API_KEY", "STORM_CACHE_DIR", "STORM_DATA_DIR")
+
+Positive = Annotated[int, Field(gt=0)]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Plan(NamedTuple):
+    perspectives: int
+    turns: int
+    words: int
+
+
+PLANS: dict[Effort, Plan] = {
+    "low": Plan(2, 2, 400),
+    "medium": Plan(3, 3, 1500),
+    "high": Plan(5, 4, 3000),
+}
+
+
+class Server(Record):
+    """An MCP server: a command to start, or an address. `${NAME}` reads the environment."""
+
+    command: tuple[str, ...] = ()
+    url: str | None = None
+    env: dict[str, str] = Field(default_factory=dict)
+    headers: dict[str, str] = Field(default_factory=dict)
+    preset: str | None = None  # a shipped preset's name or a file; by default the server's name
+    timeout: Annotated[float, Field(gt=0)] = 60
+
+
+class Settings(Record):
+    # What to read
+    sources: tuple[str, ...] = ()
+    retrievers: tuple[RetrieverName, ...] = ()
+    include_domains: tuple[str, ...] = ()
+    exclude_domains: tuple[str, ...] = ()
+    max_sources: Positive = 20
+    on_error: OnError | None = None  # unset: ask on a terminal, skip off one
+    searxng_url: str | None = None
+    servers: dict[str, Server] = Field(default_factory=dict)
+    vault: str | None = None
+    remember: bool = False
+
+    # Who writes and checks
+    model: str = "local"
+    models: dict[Stage, str] = Field(default_factory=dict)
+    api_base: str | None = None
+    program: str | None = None  # a DSPy program saved after optimising
+    checker: Literal["auto", "entailment", "model"] = "auto"
+    embeddings: Literal["auto", "on", "off"] = "auto"
+    concurrency: Positive = 16
+    requests_per_minute: Positive | None = None
+    timeout: Annotated[float, Field(gt=0)] | None = None  # seconds for one model call
+    max_tokens: Positive | None = None
+    max_cost: Annotated[float, Field(gt=0)] | None = None
+    price: tuple[float, float] | None = None  # dollars a million prompt and completion tokens
+
+    # How to research
+    effort: Effort = "medium"
+    max_perspectives: Annotated[int, Field(ge=0, le=20)] | None = None
+    max_turns: Annotated[int, Field(ge=1, le=20)] | None = None
+    personas: tuple[str, ...] = ()
+    evidence_scale: Annotated[int, Field(ge=1, le=20)] = 1
+    workflow: str | None = None
+    answers: tuple[str, ...] = ()
+    on_ambiguity: Literal["assume", "stop"] = "assume"
+
+    # What to write
+    template: str = "article"
+    formats: tuple[Format, ...] = ()
+    language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*$")] = "en"
+    context: str = ""
+    sections: tuple[str, ...] = ()
+    slides_theme: str | None = None
+    runs_dir: str = "runs"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_value_is_a_list(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        return {k: [v] if isinstance(v, str) and _is_list(k) else v for k, v in values.items()}
+
+    @property
+    def plan(self) -> Plan:
+        plan = PLANS[self.effort]
+        perspectives = plan.perspectives if self.max_perspectives is None else self.max_perspectives
+        return Plan(perspectives, self.max_turns or plan.turns, plan.words)
+
+    def model_for(self, stage: Stage) -> str:
+        return self.models.get(stage, self.model)
+
+
+def _is_list(name: str) -> bool:
+    field = Settings.model_fields.get(name)
+    return field is not None and get_origin(field.annotation) is tuple
+
+
+def read_text(path: Path) -> str:
+    """A file that the user wrote for storm: settings, a persona, a template."""
+    try:
+        text = decode(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Can't read {path}: {error.strerror}. Check the path.") from error
+    if text is None:
+        raise UsageError(f"{path} is not a text file. Save it as UTF-8.")
+    return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+
+
+def validate(model: type[Model], values: object, where: str) -> Model:
+    """`values` as a `model`, or an error that names the place, the key and the fix."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] != "extra_forbidden":
+            raise UsageError(f"{where}: '{key}' is wrong. {problem['msg']}.") from None
+        near = difflib.get_close_matches(key.lower(), model.model_fields, n=1)
+        fix = f"Did you mean '{near[0]}'?" if near else "Remove it."
+        raise UsageError(f"{where}: unknown setting '{key}'. {fix}") from None
+
+
+def _from_environment() -> dict[str, object]:
+    values: dict[str, object] = {}
+    for variable, value in os.environ.items():
+        if variable.startswith("STORM_") and value and variable not in OTHER_VARIABLES:
+            name = variable.removeprefix("STORM_").lower()
+            values[name] = [part.strip() for part in value.split(",")] if _is_list(name) else value
+            validate(Settings, {name: values[name]}, variable)
+    return values
+
+
+def load(flags: Mapping[str, object], overrides: Mapping[str, object] | None = None) -> Settings:
+    """The settings in force. `overrides`, such as a page's, stand just above the file's own."""
+    table = read_toml(SETTINGS_FILE) if SETTINGS_FILE.exists() else {}
+    in_file = {key: value for key, value in table.items() if key not in BUILD_TABLES}
+    validate(Settings, in_file, str(SETTINGS_FILE))
+    given = {key: value for key, value in flags.items() if value not in (None, [], ())}
+    above = {**(overrides or {}), **_from_environment(), **given}
+    if "model" in above:  # choosing a model above the file chooses it for every stage
+        in_file.pop("models", None)
+    return validate(Settings, {**in_file, **above}, "Settings")

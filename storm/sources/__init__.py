@@ -1,0 +1,1 @@
+"""URI to document: files, pages and connectors."""
