@@ -1,0 +1,69 @@
+"""What a project's files may do only once the user has agreed.
+
+A cloned repository brings its own storm.toml. Without this, `storm research` in its folder would
+run that file's commands, or send the user's tokens to its servers.
+"""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+import orjson
+
+from storm.errors import UsageError
+from storm.paths import data_dir, write_atomic
+from storm.progress import Progress
+from storm.records import digest
+
+FORMAT = 1
+_all_allowed = ContextVar("all_allowed", default=False)
+
+
+@contextmanager
+def allow_all() -> Iterator[None]:
+    """Agree to everything inside the block, remembering nothing: `--allow-commands`."""
+    token = _all_allowed.set(True)
+    try:
+        yield
+    finally:
+        _all_allowed.reset(token)
+
+
+def require_allowed(
+    command: Sequence[str], origin: str, progress: Progress, env: Mapping[str, str] | None = None
+) -> None:
+    """Return only if the user allows this exact command, with this `env`, in this folder.
+
+    `origin` says where it was written. Pass both as written, before `${NAME}` is filled in.
+    """
+    variables = [f"{name}={value}" for name, value in sorted((env or {}).items())]
+    _require(f"run `{shlex.join([*variables, *command])}`", (command, variables), origin, progress)
+
+
+def require_may_send(variables: Sequence[str], url: str, origin: str, progress: Progress) -> None:
+    """Return only if the user allows the values of these variables to be sent to `url`."""
+    names = sorted(set(variables))
+    if names:
+        _require(f"send {', '.join(names)} from your environment to {url}", (), origin, progress)
+
+
+def _require(action: str, exactly: object, origin: str, progress: Progress) -> None:
+    project = str(Path.cwd().resolve())
+    # One file for each answer, so that two processes never lose each other's.
+    record = data_dir() / "allowed" / f"{digest(FORMAT, project, action, exactly)}.json"
+    if _all_allowed.get() or record.is_file():
+        return
+    # Control characters could redraw the terminal and hide what is being agreed to.
+    request = "".join(
+        c if c.isprintable() else repr(c)[1:-1] for c in f"{origin} wants to {action}"
+    )
+    answer = progress.ask(f"{request}. Allow this in {project} from now on?", ("no", "yes"))
+    if (answer or "").strip().lower() not in ("y", "yes"):
+        raise UsageError(
+            f"{request}, which you have not allowed. If you trust it, run storm on a terminal "
+            "and answer yes, or pass --allow-commands."
+        )
+    # The action itself is left out: a user may have written a key into the command.
+    write_atomic(record, orjson.dumps({"format": FORMAT, "project": project, "origin": origin}))
