@@ -1,0 +1,122 @@
+"""Bytes to a document: choose the reader, then apply the rules that hold for every format."""
+
+import datetime
+import re
+import textwrap
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from storm.errors import SourceError
+from storm.evidence.hygiene import clean, strip_markers
+from storm.evidence.words import split_sentences
+from storm.records import Document, Passage
+from storm.sources.formats.blocks import Block, Reading
+
+MAX_BYTES = 100 * 2**20
+MAX_TEXT_BYTES = 20 * 2**20
+PASSAGE_CHARACTERS = 1500
+
+# Each reader is a module of `storm.sources.formats` with `read(data) -> Reading`.
+SUFFIXES = {
+    "markdown": ".md .markdown .mdx .mdown .qmd .rmd",
+    "text": ".txt .text .rst .adoc .org .log",
+    "html": ".html .htm .xhtml",
+    "pdf": ".pdf",
+    "word": ".docx",
+    "table": ".csv .tsv",
+    "python": ".py .pyi",
+    "code": ".c .h .cc .cpp .hpp .cs .go .rs .java .kt .scala .swift .js .jsx .mjs .ts .tsx .php "
+    ".rb .pl .sh .bash .r .jl .lua .sql .proto .tf .toml .yaml .yml .ini .cfg .json .xml .css",
+}
+MEDIA_TYPES = {
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "text/markdown": "markdown",
+    "text/csv": "table",
+    "text/tab-separated-values": "table",
+    "application/json": "code",
+}
+_BY_SUFFIX = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
+_PAGE = re.compile(rb"\W*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.I)
+_WEB = re.compile(r"(https?://)(?:[^/?#\s]*@)?([^\s/?#@]+(?:[/?#]\S*)?)", re.I)
+
+
+def _reader(data: bytes, suffix: str, content_type: str | None) -> str:
+    """Content decides where it can, because names and servers are often wrong."""
+    if data[:1024].lstrip().startswith(b"%PDF-"):
+        return "pdf"
+    if data.startswith(b"PK\x03\x04"):
+        return "word"
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise SourceError("it is an old or password-protected Office file. Save it as DOCX or CSV.")
+    if _PAGE.match(data[:1024]):
+        return "html"
+    media_type = (content_type or "").partition(";")[0].strip().lower()
+    return MEDIA_TYPES.get(media_type) or _BY_SUFFIX.get(suffix, "text")
+
+
+def _pieces(block: Block) -> Iterator[str]:
+    """A block's text as it is stored. A long paragraph is cut between sentences."""
+    text = clean(block.text)
+    if block.kind == "code":
+        yield text
+        return
+    text = strip_markers(" ".join(text.split()))
+    if len(text) <= PASSAGE_CHARACTERS:
+        yield text
+        return
+    piece = ""
+    for sentence in split_sentences(text):
+        too_long = len(sentence) > PASSAGE_CHARACTERS
+        for part in textwrap.wrap(sentence, PASSAGE_CHARACTERS) if too_long else [sentence]:
+            if len(piece) + len(part) >= PASSAGE_CHARACTERS:
+                yield piece
+                piece = ""
+            piece = f"{piece} {part}".lstrip()
+    yield piece
+
+
+def _date(text: str) -> str | None:
+    match = re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text)
+    try:
+        return datetime.date(*map(int, match.groups())).isoformat() if match else None
+    except ValueError:
+        return None
+
+
+def _one_line(text: str) -> str:
+    return " ".join(clean(text).split())[:300]
+
+
+def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
+    """The passages of a file or page. Blocks; raises `SourceError` with the cause."""
+    path = PurePosixPath(unquote(urlsplit(url).path) if _WEB.match(url) else url)
+    try:
+        reader = _reader(data, path.suffix.lower(), content_type)
+        limit = MAX_BYTES if reader in ("pdf", "word") else MAX_TEXT_BYTES
+        if len(data) > limit:
+            raise SourceError(f"it is larger than {limit >> 20} MB. Split it into smaller files.")
+        reading: Reading = import_module(f"storm.sources.formats.{reader}").read(data)
+    except SourceError as error:
+        raise SourceError(f"Can't read {url}: {error}", error.transient) from error
+    title = _one_line(reading.title) or _one_line(path.stem) or url
+    cited = web[1] + web[2] if (web := _WEB.fullmatch(clean(reading.url))) else url
+    date = _date(reading.date)
+    passages = tuple(
+        Passage(
+            text=text,
+            url=cited,
+            title=title,
+            kind=block.kind,
+            date=date,
+            heading=_one_line(block.heading),
+            page=block.page,
+            line=block.line,
+        )
+        for block in reading.blocks
+        for text in _pieces(block)
+        if any(map(str.isalnum, text))
+    )
+    return Document(url=cited, title=title, passages=passages, date=date)

@@ -1,0 +1,68 @@
+"""What every reader gives back, and the few rules that they share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from storm.errors import SourceError
+from storm.paths import decode
+from storm.records import PassageKind
+
+BULLET = re.compile(r"(?:[-*+•◦▪‣●■]|\(?\d{1,3}[.)])\s+")
+SENTENCE_END = re.compile(r"""[.!?:。！？]["'”’)\]]*$""")
+
+
+class Block(NamedTuple):
+    text: str
+    kind: PassageKind = "prose"
+    heading: str = ""
+    page: int | None = None
+    line: int | None = None
+
+
+class Reading(NamedTuple):
+    """A file's blocks, and what it says of itself."""
+
+    blocks: list[Block]
+    title: str = ""
+    url: str = ""
+    date: str = ""
+
+
+def text_of(data: bytes) -> str:
+    text = decode(data)
+    if text is None or "\0" in text:
+        raise SourceError("it is not text, HTML, PDF or DOCX. Save it as one of those.")
+    return text.removeprefix("\ufeff")
+
+
+def row_text(columns: Sequence[str], cells: Sequence[str]) -> str:
+    """A table row that can stand alone: "Column: value; Column: value"."""
+    pairs = (
+        (name.strip(), cell.strip()) for name, cell in zip_longest(columns, cells, fillvalue="")
+    )
+    return "; ".join(
+        f"{name.rstrip(':')}: {cell}" if name and name != cell else cell
+        for name, cell in pairs
+        if cell
+    )
+
+
+def rejoin(blocks: Iterable[Block]) -> list[Block]:
+    """Mend sentences that a column, a page or a converter broke in two."""
+    groups: list[list[Block]] = []
+    for block in blocks:
+        last = groups[-1][-1] if groups else None
+        if (
+            last
+            and last.kind == block.kind == "prose"
+            and (last.heading, last.page) == (block.heading, block.page)
+            and len(last.text) > 40
+            and not SENTENCE_END.search(last.text[-8:])
+            and block.text[:1].islower()
+        ):
+            groups[-1].append(block)
+        else:
+            groups.append([block])
+    return [group[0]._replace(text=" ".join(part.text for part in group)) for group in groups]
