@@ -1,0 +1,67 @@
+"""From a citation's url to a link that is safe to publish and opens at the right place."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import quote
+
+from storm.records import Evidence
+from storm.render.text import line
+
+Link = Callable[[str], str]
+
+# One letter before the colon is a Windows drive.
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:")
+_WEB = re.compile(r"https?://[^/?#]", re.IGNORECASE)
+_LOGIN = re.compile(r"^([A-Za-z][A-Za-z0-9+.-]+://)[^/?#]*@")
+_UNSAFE = re.compile(r"""[\s<>"`\\|{}^]|(?<=\])\(""")
+
+
+def is_web(url: str) -> bool:
+    return bool(_WEB.match(url))
+
+
+def shown(url: str) -> str:
+    """The whole url as a reader sees it, less any user name and password."""
+    return _LOGIN.sub(r"\1", line(url))
+
+
+def safe(link: str) -> str:
+    """`link` if it leads to a web page or a file; for any other scheme, nothing."""
+    link = _UNSAFE.sub(lambda match: quote(match[0]), shown(link))
+    return "" if _SCHEME.match(link) and not is_web(link) else link
+
+
+def as_given(url: str) -> str:
+    """Links that work from the working folder."""
+    return url if _SCHEME.match(url) else quote(url, errors="replace")
+
+
+def from_folder(folder: Path) -> Link:
+    """Links that work from a file in `folder`."""
+
+    def link(url: str) -> str:
+        if _SCHEME.match(url) or not url:
+            return url
+        path = Path(url).expanduser() if url.startswith("~/") else Path(url)
+        if path.absolute().drive != folder.absolute().drive:
+            return ""
+        return quote(Path(os.path.relpath(path, folder)).as_posix(), errors="replace")
+
+    return link
+
+
+def at_page(href: str, page: int | None) -> str:
+    return f"{href.partition('#')[0]}#page={page}" if href and page else href
+
+
+def at_passage(href: str, evidence: Evidence) -> str:
+    """`href` with the PDF's page, or with a text fragment that a browser scrolls to and marks."""
+    if not href or evidence.page or evidence.kind == "row":  # a row's text is not the page's
+        return at_page(href, evidence.page)
+    words = evidence.quote.replace("`", "").split()
+    # Naming only the two ends still finds a quote from whose middle a footnote mark was removed.
+    ends = [words] if len(words) <= 8 else [words[:4], words[-4:]]
+    terms = (quote(line(" ".join(end)), safe="").replace("-", "%2D") for end in ends)
+    return f"{href}{'' if '#' in href else '#'}:~:text={','.join(terms)}"

@@ -1,0 +1,226 @@
+"""The article as Markdown: code writes the sentences and citations, a template arranges them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from jinja2.environment import TemplateModule
+
+from storm.errors import UsageError
+from storm.records import Evidence, Source
+from storm.render import escape, links
+from storm.render.references import Reference, References
+from storm.render.template import run_template, template_path
+from storm.render.text import GENERATED, line, models_used, printable, status
+from storm.tree import (
+    PROBLEM_HEADING,
+    Article,
+    Block,
+    Bullets,
+    Code,
+    Paragraph,
+    Row,
+    Section,
+    Sentence,
+    Table,
+)
+
+_TITLE_OR_FRONT_MATTER = re.compile(r"\A(?:---\n.*?\n---\n)?(?:\s*# [^\n]*\n)?", re.DOTALL)
+_MARK_WITHIN = 2000  # bytes: as far as a reader of sources looks for the mark
+
+
+@dataclass(frozen=True)
+class Part:
+    """A section as a template sees it. `sections` holds the ones below it."""
+
+    heading: str
+    level: int
+    role: str
+    confidence: str | None
+    body: str
+    sections: list["Part"]
+
+
+class _Writer:
+    """Writes blocks. Call it in reading order, since only a topic's first mention is a link."""
+
+    def __init__(self, article: Article, references: References, pages: Mapping[str, str]) -> None:
+        self.references = references
+        text = " ".join(line(sentence.text) for sentence in article.sentences()).lower()
+        topics = {line(topic).lower(): links.safe(href) for topic, href in pages.items()}
+        self.unlinked = {topic: href for topic, href in topics.items() if topic and topic in text}
+        # The page's own topic takes part, so that no shorter topic is found inside it.
+        names = sorted({*self.unlinked, line(article.title).lower()}, key=lambda t: (-len(t), t))
+        self.unlinked.pop(line(article.title).lower(), None)
+        choices = "|".join(map(re.escape, names))
+        self.mention = re.compile(rf"(?<![\w!-])({choices})(?![\w+#-])", re.IGNORECASE)
+
+    def prose(self, text: str) -> str:
+        written, done = "", 0
+        for match in self.mention.finditer(text) if self.unlinked else ():
+            if href := self.unlinked.pop(match[0].lower(), None):
+                written += escape.literal(text[done : match.start()])
+                written += escape.link(escape.literal(match[0]), href)
+                done = match.end()
+        return written + escape.literal(text[done:])
+
+    def markers(self, citations: Iterable[Evidence]) -> str:
+        return "".join(f"[{mark.reference.number}]" for mark in self.references.marks(citations))
+
+    def sentence(self, sentence: Sentence, in_table: bool = False) -> str:
+        return escape.inline(sentence.text, self.prose, in_table) + self.markers(sentence.citations)
+
+    def table(self, table: Table, header: str = "| Item | Detail |") -> str:
+        rows = [f"| {escape.cell(r.label)} | {self.sentence(r.value, True)} |" for r in table.rows]
+        return "\n".join([header, "| --- | --- |", *rows]) if rows else ""
+
+    def block(self, block: Block) -> str:
+        if isinstance(block, Table):
+            return self.table(block)
+        if isinstance(block, Code):
+            source = f"\n\nSource: {self.markers(block.citations)}" if block.citations else ""
+            return escape.fenced(printable(block.code).strip("\n")) + source
+        bullet = "- " if isinstance(block, Bullets) else ""
+        return "\n".join(bullet + self.sentence(sentence) for sentence in block.sentences)
+
+    def blocks(self, blocks: Iterable[Block]) -> str:
+        return "\n\n".join(filter(None, map(self.block, blocks)))
+
+    def part(self, section: Section, level: int = 2) -> Part:
+        return Part(
+            heading=escape.heading(section.heading),
+            level=level,
+            role=section.role,
+            confidence=section.confidence,
+            body=self.blocks(section.blocks),
+            sections=[self.part(child, min(level + 1, 6)) for child in section.sections],
+        )
+
+
+def _address(url: str, href: str) -> str:
+    """The whole url, as a link where it can be one."""
+    if href and href == links.safe(url) and links.is_web(href):
+        return f"<{href}>"
+    return escape.link(escape.cell(url), href)
+
+
+def _entry(reference: Reference) -> str:
+    pages = (escape.link(f"p. {n}", links.at_page(reference.href, n)) for n in reference.pages)
+    where = ", ".join([_address(reference.url, reference.href), *pages])
+    return f"{escape.inline(reference.name)} {where}".lstrip()
+
+
+def _reference_list(references: References) -> str:
+    # Both dialects count a list's items and ignore its numbers, so a gap needs an item too.
+    entries = {reference.number: _entry(reference) for reference in references}
+    numbers = range(1, max(entries, default=0) + 1)
+    return "\n".join(f"{n}. {entries.get(n, '*No longer cited.*')}" for n in numbers)
+
+
+def _variables(article: Article, references: References, writer: _Writer) -> dict[str, Any]:
+    infobox = article.infobox
+    return {
+        "title": escape.heading(article.title),
+        "language": escape.inline(article.language),
+        "lead": writer.blocks(article.lead),
+        "notes": [escape.inline(note) for note in article.notes],
+        "infobox": writer.table(infobox, "| Key facts | |") if infobox else "",
+        "problem": writer.part(article.problem),
+        "sections": [writer.part(section) for section in article.sections],
+        "references": _reference_list(references),
+        "sources": [
+            {
+                "id": escape.cell(source.source_id),
+                "type": escape.cell(source.source_type),
+                "title": escape.cell(source.title),
+                "location": _address(links.shown(source.uri), references.location(source)),
+                "status": escape.cell(status(source)),
+            }
+            for source in article.sources
+        ],
+        "models": [
+            {"name": escape.cell(name), "stages": escape.cell(stages)}
+            for name, stages in models_used(article.models)
+        ],
+    }
+
+
+def _marked(text: str) -> str:
+    """`text` with the mark of generated files, after the title where that is early enough."""
+    text = text.strip("\n") + "\n"
+    if GENERATED.encode() in text.encode()[:_MARK_WITHIN]:
+        return text
+    head = "".join(_TITLE_OR_FRONT_MATTER.findall(text))
+    if len(f"{head}\n{GENERATED}".encode()) > _MARK_WITHIN:
+        head = ""
+    rest = text[len(head) :].lstrip("\n")
+    return f"{head}\n{GENERATED}\n\n{rest}".lstrip("\n")
+
+
+def render_markdown(
+    article: Article,
+    template: str | None = None,
+    *,
+    link: links.Link | None = None,
+    numbers: Mapping[str, int] | None = None,
+    pages: Mapping[str, str] | None = None,
+) -> str:
+    """The article through `template`: article, report or a path; by default its own kind's.
+
+    `link` maps a citation's url to its published, percent-encoded link, or to "" for none.
+    `numbers` pins the numbers of urls that an earlier version cited. `pages` maps the topics of
+    other pages to their links.
+    """
+    path = template_path(template or article.kind)
+    return _marked(str(_run(path, article, References(article, link, numbers), pages or {})))
+
+
+def _run(
+    path: Path, article: Article, references: References, pages: Mapping[str, str]
+) -> TemplateModule:
+    variables = _variables(article, references, _Writer(article, references, pages))
+    output = run_template(path, variables)
+    problem, text = variables["problem"], str(output)
+    headed = problem.heading.lower() in text.lower() or PROBLEM_HEADING.lower() in text.lower()
+    if not headed or any(row not in text for row in problem.body.splitlines()):
+        raise UsageError(
+            f"The template {path} omits '{PROBLEM_HEADING}', which every article has so that a "
+            "reader learns early why its subject exists. After the lead, add the lines "
+            "'## {{ problem.heading }}' and '{{ problem.body }}'."
+        )
+    return output
+
+
+def _specimen() -> Article:
+    """An article with one of everything, on which a template is tried before any research."""
+    quote = Evidence(finding_id="f", source_id="s", url="a.md", title="Source", quote="Quote.")
+    fact = Sentence(text="Fact.", citations=(quote,))
+    body = (Paragraph(sentences=(fact,)),)
+    problem = Paragraph(sentences=(Sentence(text="The problem it solves.", citations=(quote,)),))
+    roles = ("body", "question", "findings", "contradictions", "gaps")
+    below = (Section(heading="Below", blocks=body),)
+    return Article(
+        title="Title",
+        lead=body,
+        infobox=Table(rows=(Row(label="Label", value=fact),)),
+        problem=Section(heading=PROBLEM_HEADING, role="problem", blocks=(problem,)),
+        sections=tuple(
+            Section(heading=role, role=role, blocks=body, sections=below, confidence="high")
+            for role in roles
+        ),
+        notes=("Note.",),
+        sources=(Source(source_id="s", source_type="file", title="Source", uri="a.md"),),
+        models={"article": "model"},
+    )
+
+
+def check_template(template: str) -> Literal["article", "report"]:
+    """Refuse a template that can't work. One that sets `kind` to "report" is a report's."""
+    article, path = _specimen(), template_path(template)
+    output = _run(path, article, References(article), {})
+    kind = getattr(output, "kind", "report" if template.lower() == "report" else "article")
+    if kind not in ("article", "report"):
+        raise UsageError(f"The template {path} sets kind to '{kind}'. Use article or report.")
+    return "report" if kind == "report" else "article"
