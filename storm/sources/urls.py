@@ -13,8 +13,9 @@ _PARTS = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _TRACKING = re.compile(r"(utm_\w+|fbclid|gclid|msclkid|mc_[ce]id)(=|$)", re.IGNORECASE)
+# A short `key` names a record, as in `?key=PROJ-12`; a long one is a credential.
 _SECRET = re.compile(
-    r"(key|auth|sig|jwt|[\w-]*(token|secret|password|passwd|signature|credential|api[_-]?key))=",
+    r"key=.{20}|(auth|sig|jwt|[\w-]*(token|secret|passw(or)?d|signature|credential|api[_-]?key))=",
     re.IGNORECASE,
 )
 

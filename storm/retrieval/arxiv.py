@@ -1,0 +1,50 @@
+"""arXiv's API. A paper's abstract is its text; name a paper as a source to read all of it."""
+
+import asyncio
+import re
+from xml.etree import ElementTree
+
+from storm.errors import SourceError
+from storm.evidence.words import STOP_WORDS
+from storm.retrieval.search import Hit
+from storm.sources.fetch import Fetcher
+from storm.sources.pacing import Pacer
+
+URL = "https://export.arxiv.org/api/query"
+INTERVAL = 3.0  # arXiv's terms: one request in three seconds, on one connection
+_ATOM = "{http://www.w3.org/2005/Atom}"
+
+
+class Arxiv:
+    def __init__(self, fetcher: Fetcher) -> None:
+        self._fetcher = fetcher
+        self._pacer = Pacer()
+        self._connection = asyncio.Lock()
+
+    async def __call__(self, query: str, limit: int) -> list[Hit]:
+        # Quotes, brackets and AND are syntax to arXiv, so only the query's words are sent.
+        words = [w for w in re.findall(r"\w+(?:-\w+)*", query.lower()) if w not in STOP_WORDS]
+        if not words:
+            return []
+        search = " OR ".join(f'all:"{word}"' for word in words)
+        parameters = {"search_query": search, "max_results": str(limit), "sortBy": "relevance"}
+        async with self._connection:
+            await self._pacer.turn(INTERVAL)
+            reply = await self._fetcher.api(URL, parameters)
+        try:
+            feed = ElementTree.fromstring(reply)
+        except ElementTree.ParseError:
+            feed = None
+        if feed is None or feed.tag != f"{_ATOM}feed":
+            raise SourceError("arXiv's reply is not a feed. Try again later", transient=True)
+        return [_hit(entry) for entry in feed.iterfind(f"{_ATOM}entry")]
+
+
+def _hit(entry: ElementTree.Element) -> Hit:
+    url, title, date, abstract = (
+        " ".join(entry.findtext(_ATOM + name, "").split())
+        for name in ("id", "title", "published", "summary")
+    )
+    if "/api/errors" in url:
+        raise SourceError(f"arXiv refused the query: {abstract}")
+    return Hit(url.replace("http://", "https://", 1), title, date, abstract)

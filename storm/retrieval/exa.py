@@ -1,0 +1,73 @@
+"""Exa's search API, which gives each page's text with the result."""
+
+import os
+import re
+
+import httpx
+
+from storm.errors import SourceError, StormError, UsageError
+from storm.retrieval.search import Hit
+from storm.settings import Settings
+from storm.sources.pacing import Pacer, Refused
+from storm.sources.urls import domain
+
+KEY = "EXA_API_KEY"
+INTERVAL = 0.1  # Exa allows ten searches a second
+TIMEOUT = 30.0
+PAGE_CHARACTERS = 20_000
+
+
+class Exa:
+    def __init__(self, settings: Settings) -> None:
+        self._include = [domain(entry) for entry in settings.include_domains]
+        self._exclude = [domain(entry) for entry in settings.exclude_domains]
+        self._pacer = Pacer()
+
+    async def __call__(self, query: str, limit: int) -> list[Hit]:
+        key = os.environ.get(KEY, "").strip()
+        if not re.fullmatch(r"[!-~]+", key):
+            raise UsageError(
+                f"Searching with Exa needs a valid key. Set {KEY}, or use --retriever web."
+            )
+        from exa_py import AsyncExa
+        from exa_py.errors import ExaTimeoutError
+
+        await self._pacer.turn(INTERVAL)
+        try:
+            async with AsyncExa(key, timeout=TIMEOUT) as exa:
+                reply = await exa.search(
+                    query,
+                    num_results=limit,
+                    include_domains=self._include or None,
+                    # Exa takes only one of the two lists. Code applies both to the results.
+                    exclude_domains=None if self._include else self._exclude or None,
+                    contents={"text": {"max_characters": PAGE_CHARACTERS}},
+                )
+        except (ExaTimeoutError, httpx.HTTPError) as error:
+            raise SourceError(
+                f"Exa can't be reached ({type(error).__name__}). Check the network", transient=True
+            ) from None
+        except (ValueError, KeyError, TypeError) as error:  # how exa-py meets a bad status or body
+            raise _failure(str(error).replace(key, "…")) from None
+        return [
+            Hit(result.url or "", result.title or "", result.published_date, _whole(result.text))
+            for result in reply.results
+        ]
+
+
+def _whole(text: str | None) -> str:
+    """The text without a last line that the size limit cut, which could be misquoted."""
+    if text and len(text) >= PAGE_CHARACTERS:
+        return text[: max(text.rfind("\n"), text.rfind(". ")) + 1]
+    return text or ""
+
+
+def _failure(message: str) -> StormError:
+    if not (found := re.search(r"status code (\d+)", message)):
+        return SourceError("Exa's reply is not a list of results. Try again later", transient=True)
+    status = int(found[1])
+    if status in (401, 403):
+        return StormError(f"Exa refused the key ({status}). Check {KEY}, or use --retriever web.")
+    if status == 402:
+        return StormError(f"The account of {KEY} has no credit. Add some, or use --retriever web.")
+    return Refused(" ".join(message.split())[:200], status)

@@ -1,0 +1,96 @@
+"""One HTTP request, within limits. Errors give a reason; the caller says what it was reading."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import httpx
+
+from storm.errors import SourceError
+from storm.sources import guard
+from storm.sources.pacing import Refused
+
+AGENT = "storm-research"
+SILENCE = 15.0  # seconds without a byte
+DEADLINE = 60.0  # seconds for a whole reply
+MAX_BYTES = 100_000_000
+MAX_HTML_BYTES = 20_000_000
+_FIXES = {
+    401: "It needs a sign-in: save it and name the file",
+    403: "It is closed to programs: save it and name the file",
+    404: "Check the address",
+}
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+    def raise_for_status(self) -> None:
+        if not httpx.codes.is_success(self.status):
+            status = f"{self.status} {httpx.codes.get_reason_phrase(self.status)}".strip()
+            fix = _FIXES.get(self.status, "Try again later")
+            wait = self.headers.get("retry-after", "")
+            raise Refused(f"the server answered {status}. {fix}", self.status, wait)
+
+
+def new_client() -> httpx.AsyncClient:
+    return httpx.AsyncClient(
+        headers={"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})", "Accept-Encoding": "gzip"},
+        timeout=SILENCE,
+        # The guard checks connections as they are made, so none may be kept for another request.
+        limits=httpx.Limits(max_keepalive_connections=0),
+    )
+
+
+def web_address(text: str, base: httpx.URL | None = None) -> httpx.URL:
+    try:
+        url = base.join(text) if base else httpx.URL(text)
+        if url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 2**16:
+            return url
+    except (httpx.InvalidURL, ValueError):
+        pass
+    raise SourceError(
+        "it redirects to something that is not a web address"
+        if base
+        else "it is not a valid http or https address. Check its spelling"
+    )
+
+
+async def download(
+    client: httpx.AsyncClient, url: httpx.URL, headers: Mapping[str, bytes], trusted: bool
+) -> Reply:
+    """The reply to one GET. Unless `trusted`, the address must be a public one."""
+    try:
+        async with asyncio.timeout(DEADLINE):
+            checks = {} if trusted else {"trace": await guard.public_only(url.raw_host.decode())}
+            async with client.stream("GET", url, headers=dict(headers), extensions=checks) as reply:
+                body = b"" if reply.is_redirect else await _body(reply)
+                return Reply(reply.status_code, reply.headers, body)
+    except (TimeoutError, httpx.TimeoutException):
+        raise SourceError("the server took too long. Try again later", transient=True) from None
+    except (httpx.DecodingError, httpx.InvalidURL, UnicodeError):
+        raise SourceError("the server's reply is damaged") from None
+    except httpx.HTTPError as error:
+        cause = str(error) or type(error).__name__
+        raise SourceError(
+            f"the connection failed ({cause}). Check the address and the network",
+            transient="CERTIFICATE_VERIFY_FAILED" not in cause,
+        ) from None
+
+
+async def _body(reply: httpx.Response) -> bytes:
+    limit = MAX_HTML_BYTES if "html" in reply.headers.get("content-type", "") else MAX_BYTES
+    too_large = SourceError(f"it is larger than the limit of {limit / 1e6:g} MB, or endless")
+    declared = reply.headers.get("content-length", "")
+    # Compression within compression could turn one chunk into gigabytes before it is counted.
+    nested = "," in reply.headers.get("content-encoding", "")
+    if nested or (declared.isdecimal() and int(declared) > limit):
+        raise too_large
+    body = bytearray()
+    async for chunk in reply.aiter_bytes():
+        body += chunk
+        if len(body) > limit:
+            raise too_large
+    return bytes(body)
