@@ -1,0 +1,122 @@
+"""The small encoders that read a sentence against its quotes, in this process."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from storm.errors import ModelError
+from storm.progress import Progress
+from storm.runs.steps import Steps
+
+FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+WINDOW = 512  # tokens
+
+
+@dataclass(frozen=True)
+class Encoder:
+    repository: str
+    megabytes: int
+    loader: str
+    read: Callable[[Any, Any, str, str], float]
+
+    def folder(self) -> Path | None:
+        """Where the model is cached, found without the network."""
+        from huggingface_hub import try_to_load_from_cache
+
+        found = [try_to_load_from_cache(self.repository, file) for file in FILES]
+        return Path(str(found[0])).parent if all(isinstance(f, str) for f in found) else None
+
+
+def _entailment(tokenizer: Any, model: Any, quotes: str, sentence: str) -> float:
+    if len(tokenizer(sentence, verbose=False).input_ids) > WINDOW // 2:
+        return 0.0  # cutting the sentence would pass words that were never read
+    inputs = tokenizer(
+        quotes, sentence, truncation="only_first", max_length=WINDOW, return_tensors="pt"
+    )
+    return float(model(**inputs).logits.softmax(-1)[0, model.config.label2id["entailment"]])
+
+
+def _similarity(tokenizer: Any, model: Any, *texts: str) -> float:
+    inputs = (tokenizer(t, truncation=True, max_length=WINDOW, return_tensors="pt") for t in texts)
+    one, other = (model(**text).last_hidden_state[0].mean(0) for text in inputs)
+    return max(0.0, float(one @ other / (one.norm() * other.norm())))
+
+
+ENTAILMENT = Encoder(
+    "cross-encoder/nli-deberta-v3-small", 580, "AutoModelForSequenceClassification", _entailment
+)
+SIMILARITY = Encoder(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, "AutoModel", _similarity
+)
+
+_loaded: dict[Encoder, tuple[Any, Any]] = {}
+_lock = threading.Lock()
+
+
+class Scorer:
+    """Scores (quotes, sentence) pairs from 0 to 1, and loads its model only for a new pair."""
+
+    def __init__(self, encoder: Encoder, steps: Steps, progress: Progress) -> None:
+        self.encoder, self.steps, self.progress = encoder, steps, progress
+        # Waiting here leaves the thread pool to others, and lets Ctrl-C end the queue.
+        self._turn = asyncio.Lock()
+
+    async def scores(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        # One pair a pass: padding in a batch would make a score depend on its neighbours.
+        return [await self._score(quotes, sentence) for quotes, sentence in pairs]
+
+    async def _score(self, quotes: str, sentence: str) -> float:
+        async def compute() -> float:
+            async with self._turn:
+                return await asyncio.to_thread(self._read, quotes, sentence)
+
+        inputs = (self.encoder.repository, quotes, sentence)
+        return await self.steps.once("article", inputs, float, compute)
+
+    def _read(self, quotes: str, sentence: str) -> float:
+        import torch
+
+        with _lock, torch.inference_mode():
+            if self.encoder not in _loaded:
+                _loaded[self.encoder] = _load(self.encoder, self.progress)
+            return round(self.encoder.read(*_loaded[self.encoder], quotes, sentence), 3)
+
+
+def _load(encoder: Encoder, progress: Progress) -> tuple[Any, Any]:
+    import transformers
+    from safetensors import SafetensorError
+
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    folder = encoder.folder() or _download(encoder, progress)
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        return tokenizer, getattr(transformers, encoder.loader).from_pretrained(folder).eval()
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise ModelError(
+            f"Can't load the checker's model ({type(error).__name__}). Delete "
+            f"{folder.parent.parent}, and it is downloaded again."
+        ) from error
+
+
+def _download(encoder: Encoder, progress: Progress) -> Path:
+    import httpx2
+    from huggingface_hub import hf_hub_download
+
+    progress.note(
+        f"Downloading the checker's model {encoder.repository} ({encoder.megabytes} MB). "
+        "This happens once."
+    )
+    try:
+        paths = [hf_hub_download(encoder.repository, file) for file in FILES]
+    except (OSError, httpx2.HTTPError) as error:
+        # The library's own text can hold signed addresses.
+        raise ModelError(
+            f"Can't download the checker's model {encoder.repository} ({type(error).__name__}). "
+            "Check the connection and the free disk space, or let a hosted model judge: "
+            "--model PROVIDER/MODEL with STORM_CHECKER=model."
+        ) from None
+    return Path(paths[0]).parent
