@@ -6,13 +6,14 @@ import textwrap
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import PurePosixPath
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from storm.errors import SourceError
 from storm.evidence.hygiene import clean, strip_markers
 from storm.evidence.words import split_sentences
 from storm.records import Document, Passage
 from storm.sources.formats.blocks import Block, Reading
+from storm.sources.urls import without_secrets
 
 MAX_BYTES = 100 * 2**20
 MAX_TEXT_BYTES = 20 * 2**20
@@ -40,7 +41,7 @@ MEDIA_TYPES = {
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 _PAGE = re.compile(rb"\W*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.I)
-_WEB = re.compile(r"(https?://)(?:[^/?#\s]*@)?([^\s/?#@]+(?:[/?#]\S*)?)", re.I)
+_WEB = re.compile(r"https?://[^\s/?#]\S*", re.I)
 
 
 def _reader(data: bytes, suffix: str, content_type: str | None) -> str:
@@ -92,7 +93,8 @@ def _one_line(text: str) -> str:
 
 def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
     """The passages of a file or page. Blocks; raises `SourceError` with the cause."""
-    path = PurePosixPath(unquote(urlsplit(url).path) if _WEB.match(url) else url)
+    url = without_secrets(url)
+    path = PurePosixPath(unquote(re.split("[?#]", url)[0]) if _WEB.match(url) else url)
     try:
         reader = _reader(data, path.suffix.lower(), content_type)
         limit = MAX_BYTES if reader in ("pdf", "word") else MAX_TEXT_BYTES
@@ -101,8 +103,8 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
         reading: Reading = import_module(f"storm.sources.formats.{reader}").read(data)
     except SourceError as error:
         raise SourceError(f"Can't read {url}: {error}", error.transient) from error
-    title = _one_line(reading.title) or _one_line(path.stem) or url
-    cited = web[1] + web[2] if (web := _WEB.fullmatch(clean(reading.url))) else url
+    title = _one_line(reading.title) or _one_line(path.name) or url
+    cited = without_secrets(web[0]) if (web := _WEB.fullmatch(clean(reading.url))) else url
     date = _date(reading.date)
     passages = tuple(
         Passage(

@@ -28,6 +28,13 @@ _MARKUP = re.compile(r"[\[*_`<\\&~]")
 _TARGET = r"\((?:[^()\n]|\([^()\n]*\))*+\)"
 _IMAGE = re.compile(rf"!\[[^\[\]]*\]{_TARGET}")
 _ONLY_LINKS = re.compile(rf"(?:[\s|*_·•/-]*+\[[^\[\]]*\]{_TARGET})*+[\s|*_]*")
+# A line of links with nothing under it. Blanking these first halves the time for a scraped page.
+_MENU_LINE = re.compile(
+    r"^(?P<fence>```|~~~)(?s:.*?)^(?P=fence)"
+    rf"|^(?P<indent> *)[*+-] +(?:\[[^\[\]\n]*\]{_TARGET} *)++$"
+    r"(?=\s*\n(?!(?P=indent) ) *[*+-] |\n\n\S)",
+    re.M,
+)
 _NOTE_LINK = re.compile(r"\[?\d{1,3}\]?")
 _OBSIDIAN = re.compile(r"`[^`]*`|%%.*?%%|(!?)\[\[([^\[\]|]+?)(?:\\?\|([^\[\]]+))?\]\](?!\()", re.S)
 _LEADER = re.compile(r"^(?:\[![\w-]+\][+-]?|\[[ xX]\]|\[\^[\w-]+\]:)\s+")
@@ -86,6 +93,8 @@ def _plain(source: str, env: dict[str, Any]) -> tuple[str, bool]:
             parts[link_start:] = [] if anchor and _NOTE_LINK.fullmatch(label) else [label]
             linked += len(label)
     text = " ".join(re.sub(r"\^(?=\[|\s|$)", "", "".join(parts)).split())
+    if re.search(r"\]\(https?://", text) and "`" not in text:
+        return text, True  # links inside links: a teaser that no parser can take apart
     is_sentence = SENTENCE_END.search(text[-8:]) and len(text) - linked > 12
     return text, linked > 0.6 * len(text) and not is_sentence
 
@@ -122,7 +131,9 @@ def read_body(text: str) -> Reading:
     env: dict[str, Any] = {}
     blocks: list[Block] = []
     title = heading = ""
-    depth = menus = 0
+    depth = 0
+    menus = sum(not match["fence"] for match in _MENU_LINE.finditer(text))
+    text = _MENU_LINE.sub(lambda match: match[0] if match["fence"] else "", text)
     tokens = iter(_BLOCKS.parse(text, env))
     for token in tokens:
         line = token.map[0] + 1 if token.map else None
