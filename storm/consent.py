@@ -4,6 +4,7 @@ A cloned repository brings its own storm.toml. Without this, `storm research` in
 run that file's commands, or send the user's tokens to its servers.
 """
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,9 +17,12 @@ from storm.errors import UsageError
 from storm.paths import data_dir, write_atomic
 from storm.progress import Progress
 from storm.records import digest
+from storm.sources.urls import without_secrets
 
 FORMAT = 1
 _all_allowed = ContextVar("all_allowed", default=False)
+# A key written out after its name. Only a plain word is hidden, so no command can hide as one.
+_TOKEN = re.compile(r"(?i)((?:token|key|secret|password)(?:=|(?<=[a-z]) (?=\S*\d)))[\w.+-]{12,}")
 
 
 @contextmanager
@@ -39,20 +43,23 @@ def require_allowed(
     `origin` says where it was written. Pass both as written, before `${NAME}` is filled in.
     """
     variables = [f"{name}={value}" for name, value in sorted((env or {}).items())]
-    _require(f"run `{shlex.join([*variables, *command])}`", (command, variables), origin, progress)
+    shown = shlex.join(map(without_secrets, (*variables, *command)))
+    shown = _TOKEN.sub(r"\1…", shown)
+    _require(f"run `{shown}`", (command, variables), origin, progress)
 
 
 def require_may_send(variables: Sequence[str], url: str, origin: str, progress: Progress) -> None:
     """Return only if the user allows the values of these variables to be sent to `url`."""
     names = sorted(set(variables))
     if names:
-        _require(f"send {', '.join(names)} from your environment to {url}", (), origin, progress)
+        action = f"send {', '.join(names)} from your environment to {without_secrets(url)}"
+        _require(action, url, origin, progress)
 
 
 def _require(action: str, exactly: object, origin: str, progress: Progress) -> None:
     project = str(Path.cwd().resolve())
     # One file for each answer, so that two processes never lose each other's.
-    record = data_dir() / "allowed" / f"{digest(FORMAT, project, action, exactly)}.json"
+    record = data_dir() / "allowed" / f"{digest(FORMAT, project, origin, action, exactly)}.json"
     if _all_allowed.get() or record.is_file():
         return
     # Control characters could redraw the terminal and hide what is being agreed to.

@@ -50,12 +50,17 @@ class Exa:
         except (ValueError, KeyError, TypeError) as error:  # how exa-py meets a bad status or body
             raise _failure(str(error).replace(key, "…")) from None
         return [
-            Hit(result.url or "", result.title or "", result.published_date, _whole(result.text))
+            Hit(
+                result.url or "",
+                result.title or "",
+                result.published_date,
+                whole_lines(result.text),
+            )
             for result in reply.results
         ]
 
 
-def _whole(text: str | None) -> str:
+def whole_lines(text: str | None) -> str:
     """The text without a last line that the size limit cut, which could be misquoted."""
     if text and len(text) >= PAGE_CHARACTERS:
         return text[: max(text.rfind("\n"), text.rfind(". ")) + 1]

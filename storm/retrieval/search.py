@@ -1,7 +1,6 @@
 """Turns a search engine into a retriever: fetches its pages, and stores all that it learns."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
@@ -11,8 +10,8 @@ from storm.records import Document, Passage, Record, digest
 from storm.runs.steps import Steps
 from storm.settings import Settings
 from storm.sources import walls
-from storm.sources.documents import parse
-from storm.sources.fetch import Fetcher, cited_as
+from storm.sources.fetch import Fetcher
+from storm.sources.labels import cited_as, from_text
 from storm.sources.pacing import retrying
 from storm.sources.urls import allowed, canonical, is_web, without_secrets
 
@@ -129,12 +128,7 @@ class WebSearch:
 
 
 def _from_text(hit: Hit, url: str) -> Document:
-    document = parse(hit.text.encode(errors="replace"), url, "text/markdown; charset=utf-8")
+    document = from_text(hit.text, url, hit.title, hit.date)
     if walls.reads_like_a_wall(document):
         raise SourceError(f"Can't read {url}: {walls.BotWall()}.")
-    day = re.match(r"\d{4}-\d\d-\d\d", hit.date or "")
-    title = " ".join(hit.title.encode(errors="replace").decode().split()) or document.title
-    # The engine says whose text this is, whatever front matter the text itself may carry.
-    label = {"url": url, "title": title, "date": day[0] if day else None}
-    passages = tuple(p.model_copy(update={**label, "line": None}) for p in document.passages)
-    return document.model_copy(update={**label, "passages": passages})
+    return document

@@ -8,6 +8,7 @@ from storm.progress import Progress
 from storm.retrieval import exa
 from storm.retrieval.arxiv import Arxiv
 from storm.retrieval.duckduckgo import DuckDuckGo
+from storm.retrieval.exa_mcp import ExaMcp
 from storm.retrieval.protocol import Retriever
 from storm.retrieval.search import Engine, WebSearch, has_answered
 from storm.retrieval.searxng import Searxng
@@ -22,6 +23,7 @@ def web_retrievers(
     engines: dict[RetrieverName, Callable[[], Engine]] = {
         "exa": lambda: exa.Exa(settings),
         "web": lambda: DuckDuckGo(settings),
+        "mcp": lambda: ExaMcp(settings, progress),
         "arxiv": lambda: Arxiv(fetcher),
         "searxng": lambda: Searxng(settings, fetcher),
     }

@@ -15,6 +15,7 @@ from storm.settings import Settings
 from storm.sources import walls
 from storm.sources.documents import parse
 from storm.sources.download import AGENT, Reply, download, new_client, web_address
+from storm.sources.labels import cited_as
 from storm.sources.pacing import Pacer, retrying
 from storm.sources.urls import allowed, canonical, host_of, without_secrets
 
@@ -51,20 +52,16 @@ def _origin(url: httpx.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}"
 
 
-def cited_as(document: Document, url: str) -> Document:
-    """The same document under another spelling of its address."""
-    if document.url == url:
-        return document
-    passages = tuple(passage.model_copy(update={"url": url}) for passage in document.passages)
-    return document.model_copy(update={"url": url, "passages": passages})
-
-
 class Fetcher:
     """An async context manager. `named` says that the user wrote the address, not a stranger."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        servers = {"searxng": settings.searxng_url, "exa": os.environ.get("EXA_BASE_URL")}
+        servers = {
+            "searxng": settings.searxng_url,
+            "exa": os.environ.get("EXA_BASE_URL"),
+            "mcp": settings.servers["exa"].url if "exa" in settings.servers else None,
+        }
         in_use = settings.retrievers or ("exa",)
         self._search_hosts = {host_of(url) for name in in_use if (url := servers.get(name))} - {""}
         self._client: httpx.AsyncClient | None = None
