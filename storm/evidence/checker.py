@@ -52,7 +52,7 @@ class Checker:
             elif reason := mismatch(claim, self.language):
                 verdicts[claim] = refused(reason)
             elif self.entailment and in_english(claim, self.language):
-                (score,) = await self.entailment.scores([(premise(claim), claim.text)])
+                score, _ = await self.entailment.score(premise(claim), claim.text)
                 verdicts[claim] = _verdict(score, ENTAILED, "the quotes entail it")
             else:
                 others.append(claim)
@@ -87,6 +87,7 @@ def _is_verbatim(claim: Claim) -> bool:
 
 
 def _verdict(score: float, threshold: float, reason: str) -> Verdict:
+    score = round(score, 3)
     if score < threshold:
         return refused("the quotes don't say all of this", score)
     return Verdict(supported=True, score=score, reason=reason)
@@ -101,7 +102,7 @@ async def _compare(scorer: Scorer, progress: Progress, claims: Sequence[Claim]) 
     for claim in claims:
         sentences = [sentence for quote in claim.quotes for sentence in split_sentences(quote)]
         parts = list(dict.fromkeys([*sentences, " ".join(claim.quotes)]))
-        scores = await scorer.scores([(part, claim.text) for part in parts])
+        scores = [(await scorer.score(part, claim.text)).support for part in parts]
         score, nearest = max(zip(scores, parts, strict=True))
         denials = {bool(_NOT_IN_ANY_LANGUAGE.search(text)) for text in (nearest, claim.text)}
         if score >= SIMILAR and len(denials) > 1:

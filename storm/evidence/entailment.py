@@ -2,17 +2,23 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from storm.errors import ModelError
 from storm.progress import Progress
 from storm.runs.steps import Steps
 
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+FORMAT = 1  # of stored scores
 WINDOW = 512  # tokens
+
+
+class Score(NamedTuple):
+    support: float
+    contradiction: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Encoder:
     repository: str
     megabytes: int
     loader: str
-    read: Callable[[Any, Any, str, str], float]
+    read: Callable[[Any, Any, str, str], Score]
 
     def folder(self) -> Path | None:
         """Where the model is cached, found without the network."""
@@ -30,19 +36,20 @@ class Encoder:
         return Path(str(found[0])).parent if all(isinstance(f, str) for f in found) else None
 
 
-def _entailment(tokenizer: Any, model: Any, quotes: str, sentence: str) -> float:
+def _entailment(tokenizer: Any, model: Any, quotes: str, sentence: str) -> Score:
     if len(tokenizer(sentence, verbose=False).input_ids) > WINDOW // 2:
-        return 0.0  # cutting the sentence would pass words that were never read
+        return Score(0.0)  # cutting the sentence would pass words that were never read
     inputs = tokenizer(
         quotes, sentence, truncation="only_first", max_length=WINDOW, return_tensors="pt"
     )
-    return float(model(**inputs).logits.softmax(-1)[0, model.config.label2id["entailment"]])
+    chances, labels = model(**inputs).logits.softmax(-1)[0].tolist(), model.config.label2id
+    return Score(*(round(chances[labels[name]], 6) for name in ("entailment", "contradiction")))
 
 
-def _similarity(tokenizer: Any, model: Any, *texts: str) -> float:
+def _similarity(tokenizer: Any, model: Any, *texts: str) -> Score:
     inputs = (tokenizer(t, truncation=True, max_length=WINDOW, return_tensors="pt") for t in texts)
     one, other = (model(**text).last_hidden_state[0].mean(0) for text in inputs)
-    return max(0.0, float(one @ other / (one.norm() * other.norm())))
+    return Score(round(max(0.0, float(one @ other / (one.norm() * other.norm()))), 6))
 
 
 ENTAILMENT = Encoder(
@@ -64,25 +71,23 @@ class Scorer:
         # Waiting here leaves the thread pool to others, and lets Ctrl-C end the queue.
         self._turn = asyncio.Lock()
 
-    async def scores(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        # One pair a pass: padding in a batch would make a score depend on its neighbours.
-        return [await self._score(quotes, sentence) for quotes, sentence in pairs]
+    async def score(self, quotes: str, sentence: str) -> Score:
+        """One pair a pass: padding in a batch would make a score depend on its neighbours."""
 
-    async def _score(self, quotes: str, sentence: str) -> float:
-        async def compute() -> float:
+        async def compute() -> Score:
             async with self._turn:
                 return await asyncio.to_thread(self._read, quotes, sentence)
 
-        inputs = (self.encoder.repository, quotes, sentence)
-        return await self.steps.once("article", inputs, float, compute)
+        inputs = (FORMAT, self.encoder.repository, quotes, sentence)
+        return await self.steps.once("article", inputs, Score, compute)
 
-    def _read(self, quotes: str, sentence: str) -> float:
+    def _read(self, quotes: str, sentence: str) -> Score:
         import torch
 
         with _lock, torch.inference_mode():
             if self.encoder not in _loaded:
                 _loaded[self.encoder] = _load(self.encoder, self.progress)
-            return round(self.encoder.read(*_loaded[self.encoder], quotes, sentence), 3)
+            return self.encoder.read(*_loaded[self.encoder], quotes, sentence)
 
 
 def _load(encoder: Encoder, progress: Progress) -> tuple[Any, Any]:

@@ -10,6 +10,7 @@ from storm.evidence.quantities import CODE, MONTHS, changed_digits, changed_figu
 from storm.evidence.words import STOP_WORDS, split_sentences, terms, words
 
 __all__ = [
+    "added_cause",
     "figures",
     "in_english",
     "mismatch",
@@ -45,9 +46,9 @@ _GUARDED = re.compile(
     re.IGNORECASE,
 )
 _BECAUSE = (
-    r"because|due to|owing to|thanks to|as a (?:result|consequence)|in response to|therefore|thus"
+    r"because|due to(?! be)|owing to|thanks to|as a (?:result|consequence)|in response to|therefore|thus"
     r"|consequently|hence|caused by|attributed to|prompt(?:ed|ing)|spark(?:ed|ing)"
-    r"|trigger(?:ed|ing)|contribut(?:ed|ing) to"
+    r"|trigger(?:ed|ing)|contributing to"
 )
 # These often just retell one event ("killed six" as "causing six deaths").
 _LEADS_TO = r"(?:led|leads?|leading) to|result(?:s|ed|ing) (?:in|from)|caus(?:es|ed|ing)"
@@ -82,7 +83,7 @@ def mismatch(claim: Claim, language: str = "en") -> str | None:
         or _no_name(next(missing_names(claim), ""))
         or misquoted(claim)
         or negation(claim)
-        or _added_cause(claim)
+        or added_cause(claim)
         or unhedged(claim)
     )
 
@@ -145,6 +146,8 @@ def _same_people(one: str, other: str) -> bool:
 def misquoted(claim: Claim) -> str | None:
     source = "".join(_tokens(" ".join((*claim.quotes, claim.known)))).lower()
     for match in _QUOTED.finditer(claim.text):
+        if not match[3] and all(w in STOP_WORDS or not w[0].islower() for w in _tokens(match[0])):
+            continue  # a title, whose words are checked as names
         for part in re.split(r"…|\.\.\.|\[[^\]]*\]", match[0]):
             if "".join(_tokens(part)).lower() not in source:
                 return f"the wording {match[0]} is not in the quotes"
@@ -179,7 +182,7 @@ def negation(claim: Claim) -> str | None:
     return None
 
 
-def _added_cause(claim: Claim) -> str | None:
+def added_cause(claim: Claim) -> str | None:
     quotes = [(quote, set(terms(quote))) for quote in claim.quotes]
     for match in _CAUSE.finditer(claim.text):
         before, after = claim.text[: match.start()], claim.text[match.end() :]
