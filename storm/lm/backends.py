@@ -1,0 +1,56 @@
+"""What the runs of one process share: clients, limiters, the budget and the embedded engine."""
+
+import asyncio
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
+
+from storm.lm import engine
+from storm.lm.limits import Budget, Limiter
+from storm.lm.routes import Route
+from storm.progress import Progress
+from storm.settings import Settings
+
+if TYPE_CHECKING:
+    from storm.lm.client import Client
+
+
+class Backends:
+    def __init__(self, settings: Settings, progress: Progress) -> None:
+        self._settings, self._progress = settings, progress
+        self._budget = Budget(settings.max_tokens, settings.max_cost)
+        self._limiters: dict[str, Limiter] = {}
+        self._clients: dict[Route, Client] = {}
+        self._loading = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for client in self._clients.values():
+            await client.wire.close()
+        self._clients.clear()
+
+    async def client(self, route: Route, settings: Settings) -> "Client":
+        """Made when the first call needs it, with the timeout and price of that call's run."""
+        from storm.lm.client import Client
+
+        if route.provider == "local":
+            async with self._loading:
+                if route not in self._clients:
+                    local = await engine.astart(route.model, self._progress)
+                    served, limiter = replace(route, url=local.url), self._limiter(route)
+                    self._clients[route] = Client(
+                        served, local.key, settings, limiter, self._budget
+                    )
+        elif route not in self._clients:
+            limiter = self._limiter(route)
+            self._clients[route] = Client(route, route.key, settings, limiter, self._budget)
+        return self._clients[route]
+
+    def _limiter(self, route: Route) -> Limiter:
+        slots, rate = self._settings.concurrency, self._settings.requests_per_minute
+        # These queue what they can't run at once, and time in a queue would count as a hang.
+        if route.provider in ("local", "ollama"):
+            slots = min(slots, engine.SLOTS)
+        limiter = Limiter(slots, None if route.provider == "local" else rate)
+        return self._limiters.setdefault(route.url, limiter)

@@ -1,0 +1,142 @@
+"""The embedded model: llama.cpp's server inside this process, on a loopback port with a key."""
+
+import asyncio
+import ctypes
+import math
+import os
+import secrets
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from storm.errors import ModelError
+from storm.lm import weights
+from storm.progress import Progress
+
+SLOTS = 4
+CONTEXT = 8192  # tokens, shared by the slots
+# llama.cpp's DRY sampler penalises a phrase that is already in the prompt.
+OWN_WORDS = {
+    "dry_multiplier": 0.8,
+    "dry_base": 1.75,
+    "dry_allowed_length": 5,
+    "dry_penalty_last_n": 2048,
+}
+CPU_QUOTAS = (
+    ("/sys/fs/cgroup/cpu.max",),
+    ("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"),
+)
+
+# Waiting threads would spin on cores that the encoders need. OpenMP reads this once, when torch
+# or llama.cpp first loads it, so it can't wait until the engine starts.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
+
+@dataclass(frozen=True)
+class Engine:
+    """An OpenAI-compatible chat server that lives until the process ends."""
+
+    url: str
+    key: str = field(repr=False)
+
+
+_engines: dict[str, Engine] = {}
+_loading = threading.Lock()
+
+
+def start(name: str = weights.DEFAULT, progress: Progress | None = None) -> Engine:
+    """The engine for these weights (see `weights.locate`), loaded once in a process."""
+    progress = progress or Progress()
+    with _loading:
+        if name not in _engines:
+            path = weights.locate(name, progress)
+            progress.task(weights.TASK, "loading")
+            try:
+                _engines[name] = _load(path)
+            finally:
+                progress.task(weights.TASK, None)
+        return _engines[name]
+
+
+async def astart(name: str, progress: Progress) -> Engine:
+    """`start` on a daemon thread, since Ctrl-C would wait minutes for one of asyncio's."""
+    result: Future[Engine] = Future()
+    result.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            result.set_result(start(name, progress))
+        except Exception as error:  # noqa: BLE001  Raised again where it is awaited.
+            result.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(result)
+
+
+def grammar(schema: dict[str, Any]) -> str:
+    """Holds a reply to `schema`, on one line: indentation would cost tokens."""
+    import xllamacpp
+
+    spacing = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+    text = orjson.dumps(schema | {"x-guidance": spacing}).decode()
+    return str(xllamacpp.json_schema_to_grammar(text))
+
+
+def cores() -> int:
+    """Physical cores, less what affinity or a container's quota takes away."""
+    import psutil
+
+    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    for files in CPU_QUOTAS:
+        if all(Path(file).exists() for file in files):
+            quota, period = " ".join(Path(file).read_text() for file in files).split()
+            if quota.isdigit():
+                limits.append(max(1, math.floor(int(quota) / int(period))))
+    return min(limits)
+
+
+def _load(path: Path) -> Engine:
+    import xllamacpp
+
+    from storm.lm.convert import SMOLLM3_CHAT
+
+    try:
+        with path.open("rb") as file:
+            head = file.read(4096)
+    except OSError as error:
+        raise ModelError(f"Can't read {path}: {error.strerror}. Check --model.") from error
+    if not head.startswith(b"GGUF"):
+        raise ModelError(f"{path} is not a GGUF file. Name one, or a folder of safetensors.")
+    key = secrets.token_urlsafe(24)
+    params = xllamacpp.CommonParams()
+    params.model.path = str(path)
+    # The architecture is among a file's first entries; gguf's reader takes seconds to get there.
+    if b"general.architecture\x08\0\0\0\x07\0\0\0\0\0\0\0smollm3" in head:
+        params.chat_template = SMOLLM3_CHAT
+    params.n_ctx, params.n_parallel, params.kv_unified = CONTEXT, SLOTS, True
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores()
+    params.cpuparams.poll = params.cpuparams_batch.poll = 0
+    # Mapped weights would be resident twice, because the CPU's kernels repack them.
+    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+    # An idle slot keeps its prompt, so that even a shared instruction is read only once.
+    params.cache_idle_slots, params.slot_prompt_similarity, params.cache_ram_mib = False, 0.02, 256
+    # Replies come back as written; `replies` takes any reasoning out.
+    params.enable_reasoning, params.force_pure_content_parser = 0, True
+    params.api_keys, params.ui, params.endpoint_slots, params.cors_origins = [key], False, False, ""
+    params.verbosity, params.warmup = 0, False
+    try:
+        server = xllamacpp.Server(params)
+    except RuntimeError as error:
+        raise ModelError(
+            f"Can't load {path}. The file may be cut short or of an unknown architecture, or "
+            "memory may be short. Delete it and get it again, or name another with --model."
+        ) from error
+    # Its destructor waits for the batch in hand, which would hold up Ctrl-C for many seconds.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(server))
+    return Engine(f"{server.listening_address}/v1", key)

@@ -1,0 +1,89 @@
+"""One run of a DSPy predictor: its prompt, and the few tries that it gets at a usable reply."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+import dspy
+from dspy import lm15
+
+from storm.errors import StormError, UnusableReply
+from storm.lm.adapter import LeanAdapter, Values, render, trimmed
+from storm.lm.client import Client, Overflow
+from storm.lm.schemas import Shape
+from storm.lm.wire import Call
+from storm.records import Usage
+
+MAX_TRIMS = 8
+# The same prompt at temperature 0 would only bring the same reply.
+RETRY_TEMPERATURE = 0.4
+RETRY_HINT = "\nReply briefly, with only what was asked for."
+
+
+class Question:
+    """Also the engine of the `dspy.LM` that the predictor runs on."""
+
+    call: Call  # known once DSPy has rendered the prompt
+
+    def __init__(
+        self,
+        predictor: dspy.Predict,
+        inputs: Values,
+        shape: Shape | None,
+        limit: int,
+        sampler: dict[str, float],
+    ) -> None:
+        self._predictor, self._inputs = predictor, inputs
+        self._limit, self._sampler = limit, sampler
+        self._adapter = LeanAdapter(shape)
+        self.was_trimmed = False
+
+    async def predict(self, answer: Callable[[], Awaitable[str]]) -> dspy.Prediction:
+        """Run the predictor, with `answer` in the model's place."""
+        self._answer = answer
+        lm = dspy.LM("storm", engine=None, async_engine=self, cache=False, num_retries=0)
+        try:
+            with dspy.context(
+                lm=lm, adapter=self._adapter, disable_history=True, warn_on_type_mismatch=False
+            ):
+                # Named again, because a loaded program may bring a model of its own.
+                prediction: dspy.Prediction = await self._predictor.acall(lm=lm, **self._inputs)
+        except dspy.LMError as error:  # DSPy wraps whatever an engine raises
+            if isinstance(error.__cause__, StormError):
+                raise error.__cause__ from None
+            raise
+        return prediction
+
+    async def complete(self, request: lm15.Request) -> lm15.Response:
+        wanted = request.config.response_format
+        self.call = Call(
+            system=str(request.system),
+            turns=tuple(message.text or "" for message in request.messages),
+            schema=wanted["schema"] if wanted else None,
+            limit=self._limit,
+            sampler=self._sampler,
+        )
+        message = lm15.Message.assistant(await self._answer())
+        return lm15.Response(
+            id=None, model=request.model, message=message, finish_reason="stop", usage=lm15.Usage()
+        )
+
+    async def put(self, client: Client, count: Callable[[Usage], None]) -> str:
+        """A checked reply with nothing but the answer in it, after at most one bad one."""
+        signature = self._predictor.signature
+        call, inputs, trims, hint = self.call, self._inputs, 0, ""
+        while True:
+            cut = False
+            try:
+                text, cut = await client.reply(call, count)
+                return self._adapter.write(signature, self._adapter.read(signature, text, cut))
+            except Overflow:
+                if trims == MAX_TRIMS:
+                    raise
+                inputs, trims, self.was_trimmed = trimmed(inputs), trims + 1, True
+            except UnusableReply:
+                if hint:
+                    raise
+                hint = RETRY_HINT
+                limit = call.limit * 2 if cut else call.limit
+                call = replace(call, limit=limit, temperature=RETRY_TEMPERATURE)
+            call = replace(call, turns=(*call.turns[:-1], render(signature, inputs) + hint))

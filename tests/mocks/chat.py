@@ -1,0 +1,179 @@
+"""A chat server on loopback that speaks OpenAI's two protocols, Anthropic's and Gemini's."""
+
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Anything but a good reply.
+
+    Fault(429, headers={"Retry-After": "1"}), Fault(400, "context length exceeded"),
+    Fault(text="Half a sent", finish="length"), Fault(text=None), Fault(hang=True),
+    Fault(drop=True), Fault(raw=b"<html>").
+    """
+
+    status: int = 200
+    text: str | None = "failed"  # the reply's content, or the error's message
+    finish: str = "stop"
+    code: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    hang: bool = False  # say nothing until the server closes
+    drop: bool = False  # close the connection without a word
+    raw: bytes | None = None  # the whole body
+
+
+class Request(dict):
+    """The JSON body as it was sent, and what it says whatever the protocol."""
+
+    path: str
+    headers: dict[str, str]  # names in lower case
+
+    @property
+    def turns(self) -> list[tuple[str, str]]:
+        system = self.get("instructions") or self.get("system") or self.get("systemInstruction")
+        messages = self.get("messages") or self.get("input") or self.get("contents")
+        turns = [(message["role"], _text(message)) for message in messages]
+        return [("system", _text(system)), *turns] if system else turns
+
+    @property
+    def system(self) -> str:
+        return "\n".join(text for role, text in self.turns if role == "system")
+
+    @property
+    def user(self) -> str:
+        return self.turns[-1][1]
+
+    @property
+    def schema(self) -> dict | None:
+        gemini = self.get("generationConfig", {})
+        wanted = (
+            self.get("response_format", {}).get("json_schema")
+            or self.get("text", {}).get("format")
+            or self.get("output_config", {}).get("format")
+            or {"schema": gemini.get("responseJsonSchema") or gemini.get("responseSchema")}
+        )
+        return wanted.get("schema")
+
+
+def _text(node) -> str:
+    if isinstance(node, list):
+        return "".join(map(_text, node))
+    if isinstance(node, dict):
+        return _text(node.get("content") or node.get("parts") or node.get("text") or "")
+    return node
+
+
+def _body(request: Request, text: str | None, finish: str) -> dict:
+    """A token is four characters here."""
+    prompt = sum(len(text) for _, text in request.turns) // 4
+    completion, cut = len(text or "") // 4 + 1, finish == "length"
+    head = {"id": "reply-1", "model": request.get("model", "mock")}
+    usage = {"input_tokens": prompt, "output_tokens": completion}
+    if "/responses" in request.path:
+        content = [{"type": "output_text", "text": text or "", "annotations": []}]
+        return head | {
+            "object": "response",
+            "status": "incomplete" if cut else "completed",
+            "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
+            "output": [{"type": "message", "id": "m", "role": "assistant", "content": content}],
+            "usage": usage,
+        }
+    if "/messages" in request.path:
+        return head | {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "text", "text": text}] if text else [],
+            "stop_reason": "max_tokens" if cut else "end_turn",
+            "usage": usage,
+        }
+    if ":generateContent" in request.path:
+        content = {"role": "model", "parts": [{"text": text}] if text else []}
+        return {
+            "candidates": [{"content": content, "finishReason": "MAX_TOKENS" if cut else "STOP"}],
+            "usageMetadata": {"promptTokenCount": prompt, "candidatesTokenCount": completion},
+        }
+    message = {"role": "assistant", "content": text}
+    return head | {
+        "object": "chat.completion",
+        "created": 0,
+        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+        "usage": {
+            "prompt_tokens": prompt,
+            "completion_tokens": completion,
+            "total_tokens": prompt + completion,
+        },
+    }
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        request.path = self.path
+        request.headers = {name.lower(): value for name, value in self.headers.items()}
+        self.server.requests.append(request)
+        reply = self.server.reply(request)
+        if not isinstance(reply, Fault):
+            reply = Fault(text=reply)
+        if reply.hang:
+            self.server.closing.wait()
+        if reply.hang or reply.drop:
+            self.close_connection = True
+            return
+        if reply.status == 200:
+            body = _body(request, reply.text, reply.finish)
+        else:
+            body = {"error": {"message": reply.text, "code": reply.code}}
+        data = json.dumps(body).encode() if reply.raw is None else reply.raw
+        self.send_response(reply.status)
+        headers = {"Content-Type": "application/json", "Content-Length": str(len(data))}
+        for name, value in (headers | reply.headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
+
+    def handle(self):
+        try:
+            super().handle()
+        except ConnectionError:  # the client gave up or was killed
+            self.close_connection = True
+
+    def log_message(self, *_):
+        pass
+
+
+class ChatServer(ThreadingHTTPServer):
+    """`with ChatServer(reply) as server`: `server.url` is an --api-base.
+
+    `reply` runs on a thread for each `Request`, and `server.requests` keeps them all.
+    """
+
+    request_queue_size = 256
+
+    def __init__(self, reply: Callable[[Request], str | Fault]):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.reply = reply
+        self.requests: list[Request] = []
+        self.closing = threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+
+def script(*replies: str | Fault) -> Callable[[Request], str | Fault]:
+    """These replies in turn, and then the last one for ever."""
+    remaining = iter(replies)
+    return lambda _: next(remaining, replies[-1])
