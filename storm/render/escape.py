@@ -61,9 +61,10 @@ def heading(text: str) -> str:
     return re.sub(r"(?<!^\\)#$", r"\\#", inline(text))
 
 
-def link(label: str, href: str) -> str:
+def link(label: str, href: str, title: str = "") -> str:
     """`label`, which is Markdown already, as a link to `href` if there is one."""
-    return f"[{label}]({href.replace('(', '%28').replace(')', '%29')})" if href else label
+    target = href.replace("(", "%28").replace(")", "%29") + (f' "{title}"' if title else "")
+    return f"[{label}]({target})" if href else label
 
 
 def fenced(code: str) -> str:

@@ -13,7 +13,7 @@ from storm.records import Evidence, Source
 from storm.render import escape, links
 from storm.render.references import Reference, References
 from storm.render.template import run_template, template_path
-from storm.render.text import GENERATED, line, models_used, printable, status
+from storm.render.text import GENERATED, line, models_used, printable, shorten, status
 from storm.tree import (
     PROBLEM_HEADING,
     Article,
@@ -106,15 +106,26 @@ def _address(url: str, href: str) -> str:
     return escape.link(escape.cell(url), href)
 
 
-def _entry(reference: Reference) -> str:
-    pages = (escape.link(f"p. {n}", links.at_page(reference.href, n)) for n in reference.pages)
+def _page(article: Article, reference: Reference, page: int) -> str:
+    """A link to a cited page. Where there are several, its title names the sentences from it."""
+    openings = (
+        shorten(" ".join(re.findall(r"[^\W_]+", sentence.text)), 28)
+        for sentence in (article.sentences() if len(reference.pages) > 1 else ())
+        if any(it.page == page and it.url == reference.evidence[0].url for it in sentence.citations)
+    )
+    title = " / ".join(dict.fromkeys(openings))
+    return escape.link(f"p. {page}", links.at_page(reference.href, page), title)
+
+
+def _entry(article: Article, reference: Reference) -> str:
+    pages = (_page(article, reference, page) for page in reference.pages)
     where = ", ".join([_address(reference.url, reference.href), *pages])
     return f"{escape.inline(reference.name)} {where}".lstrip()
 
 
-def _reference_list(references: References) -> str:
+def _reference_list(article: Article, references: References) -> str:
     # Both dialects count a list's items and ignore its numbers, so a gap needs an item too.
-    entries = {reference.number: _entry(reference) for reference in references}
+    entries = {reference.number: _entry(article, reference) for reference in references}
     numbers = range(1, max(entries, default=0) + 1)
     return "\n".join(f"{n}. {entries.get(n, '*No longer cited.*')}" for n in numbers)
 
@@ -129,7 +140,7 @@ def _variables(article: Article, references: References, writer: _Writer) -> dic
         "infobox": writer.table(infobox, "| Key facts | |") if infobox else "",
         "problem": writer.part(article.problem),
         "sections": [writer.part(section) for section in article.sections],
-        "references": _reference_list(references),
+        "references": _reference_list(article, references),
         "sources": [
             {
                 "id": escape.cell(source.source_id),

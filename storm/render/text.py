@@ -64,3 +64,16 @@ def models_used(models: dict[str, str]) -> list[tuple[str, str]]:
         (name, ", ".join(sorted(stage for stage, model in models.items() if model == name)))
         for name in sorted(set(models.values()))
     ]
+
+
+def language_tag(language: str) -> str:
+    return line(language).replace("_", "-")
+
+
+def right_to_left(language: str) -> bool:
+    return language_tag(language).partition("-")[0].lower() in ("ar", "fa", "he", "ps", "ur", "yi")
+
+
+def gap_after(sentence: str) -> str:
+    """What separates a sentence from the next: nothing in the scripts that use no spaces."""
+    return "" if sentence.endswith(("。", "！", "？")) else " "

@@ -1,0 +1,94 @@
+"""One self-contained page: the article with its quotes in reach, and how it was made."""
+
+import base64
+import hashlib
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from storm.render import links, text
+from storm.render.appendix import appendices, byline
+from storm.render.formats import Job
+from storm.render.references import References
+from storm.tree import Article, Block, Code, Section, sentences_of
+
+ASSETS = Path(__file__).parent / "assets"
+
+
+class Part(NamedTuple):
+    section: Section
+    anchor: str
+    parts: list["Part"]
+
+
+def _outline(sections: Iterable[Section], taken: Counter[str]) -> list[Part]:
+    """The sections with anchors that are readable and unique. The page's own ids hold a `_`."""
+    parts = []
+    for section in sections:
+        name = "-".join(re.findall(r"[^\W_]+", section.heading.lower())) or "section"
+        taken[name] += 1
+        anchor = name if taken[name] == 1 else f"{name}.{taken[name]}"
+        parts.append(Part(section, anchor, _outline(section.sections, taken)))
+    return parts
+
+
+def _support(article: Article, references: References) -> list[tuple[str, Counter[int]]]:
+    """For the lead and each top section, how many of its statements cite each reference."""
+
+    def tally(blocks: Iterable[Block]) -> Counter[int]:
+        statements = (s for b in blocks for s in ([b] if isinstance(b, Code) else sentences_of(b)))
+        marks = (mark for statement in statements for mark in references.marks(statement.citations))
+        return Counter(mark.reference.number for mark in marks)
+
+    opening = [*article.lead, *filter(None, [article.infobox])]
+    return [("Summary" if article.kind == "report" else "Lead", tally(opening))] + [
+        (section.heading, tally(block for part in section.walk() for block in part.blocks))
+        for section in (article.problem, *article.sections)
+    ]
+
+
+def _allowed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def render(job: Job) -> bytes:
+    article, references = job.study.article, job.references
+    style, script = ((ASSETS / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    environment = Environment(
+        loader=FileSystemLoader(ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(spans=text.spans, plain=text.plain, counted=text.counted)
+    environment.globals.update(
+        article=article,
+        conversations=job.study.conversations,
+        references=references,
+        byline=byline(article, references),
+        appendices=appendices(article, references),
+        outline=_outline((article.problem, *article.sections), Counter()),
+        support=_support(article, references),
+        sentences=[sentence for sentence in article.sentences() if sentence.citations],
+        models=text.models_used(article.models),
+        language=text.language_tag(article.language),
+        direction="rtl" if text.right_to_left(article.language) else "ltr",
+        gap_after=text.gap_after,
+        at_passage=links.at_passage,
+        at_page=links.at_page,
+        shown=links.shown,
+        next_id=itertools.count(1).__next__,
+        generated=Markup(text.GENERATED),
+        style=Markup(style),
+        script=Markup(script),
+        # Should escaping ever fail, the browser still runs and loads nothing but these two.
+        policy=f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}",
+    )
+    return text.printable(environment.get_template("page.html.j2").render()).encode()
