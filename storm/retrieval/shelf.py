@@ -81,7 +81,7 @@ def _read(path: Path, name: str, status: os.stat_result) -> Document | None:
         raise SourceError(f"Can't read {name}: it is not a regular file, or access is denied.")
     if status.st_size > MAX_BYTES:
         raise SourceError(
-            f"Can't read {name}: it is larger than {MAX_BYTES >> 20} MB. Split it into smaller files."
+            f"Can't read {name}: it is larger than {MAX_BYTES >> 20} MB. Split it up."
         )
     data = path.read_bytes()
     if holds_private_key(data):

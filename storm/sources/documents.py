@@ -12,6 +12,7 @@ from storm.errors import SourceError
 from storm.evidence.hygiene import clean, strip_markers
 from storm.evidence.words import split_sentences
 from storm.records import Document, Passage
+from storm.sources import walls
 from storm.sources.formats.blocks import Block, Reading
 from storm.sources.urls import without_secrets
 
@@ -121,4 +122,8 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
         for text in _pieces(block)
         if any(map(str.isalnum, text))
     )
-    return Document(url=cited, title=title, passages=passages, date=date)
+    document = Document(url=cited, title=title, passages=passages, date=date)
+    is_page = reader == "html" or bool(web)
+    if is_page and (walls.has_wall_title(data) or walls.reads_like_a_wall(document)):
+        raise SourceError(f"Can't read {url}: {walls.BotWall()}.", transient=True)
+    return document

@@ -39,6 +39,8 @@ def text_of(data: bytes) -> str:
 
 def row_text(columns: Sequence[str], cells: Sequence[str]) -> str:
     """A table row that can stand alone: "Column: value; Column: value"."""
+    if len(cells) == 2 and (cells[0].endswith(":") or not any(columns[1:])):
+        columns, cells = ([cells[0]], [cells[1]]) if cells[1] else ([], cells)  # a label, a value
     pairs = (
         (name.strip(), cell.strip()) for name, cell in zip_longest(columns, cells, fillvalue="")
     )

@@ -1,6 +1,8 @@
 """Web pages: the main text that a visitor would see."""
 
 import re
+import warnings
+from typing import Any
 
 import lxml.html
 from lxml.etree import ParserError
@@ -17,19 +19,20 @@ _HIDDEN_STYLE = re.compile(
 )
 _HIDDEN_CLASSES = frozenset({"sr-only", "visually-hidden", "screen-reader-text", "headerlink"})
 _HIDING_RULE = re.compile(r"(?:^|(?<=}))\s*([.#][\w-]+)\s*\{([^{}]*)\}")
-_WALL = re.compile(
-    r"just a moment|checking your browser|verify(?:ing)? (?:that )?you are (?:a )?human"
-    r"|are you a (?:robot|human)|(?:enable|turn on) (?:javascript|js|cookies)|access denied"
-    r"|unusual traffic|(?:complete|solve) the (?:captcha|security check)|attention required"
-    r"|pardon our interruption|you have been blocked|you're not a bot",
-    re.I,
+_PUBLISHED = (
+    '//meta[@property="article:published_time" or @itemprop="datePublished" or @name="date"'
+    ' or @name="citation_publication_date" or @name="DC.date"]/@content'
+    '|//time[@itemprop="datePublished" or @pubdate]/@datetime'
 )
-_WALL_WORDS = 120  # a longer page is one that writes about walls
+_LINKED_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
+
+# Importing trafilatura warns of a proxy feature that nothing here uses.
+warnings.filterwarnings("ignore", "SOCKS support in urllib3")
 
 
-def _visible(text: str) -> lxml.html.HtmlElement:
-    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True)
-    tree = lxml.html.document_fromstring(text.encode(errors="ignore"), parser)
+def _visible(text: str) -> Any:
+    parser: Any = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True)
+    tree: Any = lxml.html.document_fromstring(text.encode(errors="ignore"), parser)
     if any("depth" in entry.message for entry in parser.error_log):
         raise SourceError("its elements nest more than 255 deep. Save the page as text or PDF.")
     styles = "".join(style.text or "" for style in tree.iter("style"))
@@ -47,6 +50,8 @@ def _visible(text: str) -> lxml.html.HtmlElement:
             or (node.tag == "sup" and node.xpath('a[starts-with(@href, "#")]'))
         ):
             node.drop_tree()
+        elif node.tag == "img" and "math" in node.get("class", ""):
+            node.tag, node.text = "span", node.get("alt")  # a formula, drawn
     return tree
 
 
@@ -77,22 +82,15 @@ def read(data: bytes) -> Reading:
         tree = _visible(text)
     except ParserError:
         return Reading([])
-    title = tree.findtext(".//title") or ""
-    seen = " ".join(tree.xpath("//body//text()")).split()
-    if len(seen) < _WALL_WORDS and _WALL.search(" ".join([title, *seen])):
-        raise SourceError(
-            "it is a bot check or needs JavaScript. Save the page from a browser and name the file.",
-            transient=True,
-        )
-    page = trafilatura.extract_with_metadata(
-        tree,
-        output_format="markdown",
-        include_comments=False,
-        # The wider search guesses, and takes a copyright line for a date.
-        date_extraction_params={"extensive_search": False},
-    )
-    if page is None or not page.text:
-        return Reading(fragment_blocks(text), title)
-    body = page.text.partition("\n---\n")[2] if page.text.startswith("---\n") else page.text
-    blocks = [block._replace(line=None) for block in markdown.read_body(body).blocks]
-    return Reading(blocks, page.title or title, date=page.date or "")
+    titles = tree.xpath('//meta[@property="og:title"]/@content')
+    title = str(titles[0]) if titles else tree.findtext(".//title") or ""
+    # Only a date that the page declares: trafilatura's own search takes any date that it sees.
+    dates = [*tree.xpath(_PUBLISHED), *_LINKED_DATE.findall(text), ""]
+    body = trafilatura.extract(tree, output_format="markdown", include_comments=False)
+    if not body:
+        return Reading(fragment_blocks(text), title, date=dates[0])
+    reading = markdown.read_body(body)
+    blocks = [block._replace(line=None) for block in reading.blocks]
+    # A title that begins with the main heading goes on with the site's name.
+    title = reading.title if reading.title and title.startswith(reading.title) else title
+    return Reading(blocks, title or reading.title, date=dates[0])

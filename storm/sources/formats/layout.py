@@ -7,10 +7,13 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
+from storm.evidence.words import split_sentences
 from storm.sources.formats.blocks import BULLET, SENTENCE_END, Block, rejoin, row_text
 
 _MARK = re.compile(r"[•◦▪‣●■*–\ue000-\uf8ff-]|\(?(?:\d{1,2}(?:\.\d+)*|[a-z])[.)]|\d+(?:\.\d+)+")
-_CONTENTS = re.compile(r"(?:\. ?){6}")
+_CONTENTS = re.compile(r"(?:\. ?){5}")
+_FIGURE = re.compile(r"[\d.,%$€£–-]+|[A-Z]{2,}\w*")
+_FOLIO = re.compile(r"\d{1,4}|[ivx]+")
 
 
 class Word(NamedTuple):
@@ -36,7 +39,9 @@ def _runs(words: list[Word]) -> list[Word]:
     for word in words:
         if runs and _level(last := runs[-1], word) and word.left >= last.left:
             gap = (word.left - last.right) / max(word.size, last.size)
-            if gap < 1.3 or (gap < 4 and _MARK.fullmatch(last.text)):
+            if gap < (0.8 if _FIGURE.fullmatch(word.text) else 1.3) or (
+                gap < 4 and _MARK.fullmatch(last.text)
+            ):
                 size = last.size if len(last.text) > 2 else word.size
                 text, bold = f"{last.text} {word.text}", last.bold and word.bold
                 runs[-1] = last._replace(text=text, right=word.right, size=size, bold=bold)
@@ -83,11 +88,21 @@ def _without_furniture(pages: list[list[Line]]) -> list[list[Line]]:
         ordered = sorted(page, key=lambda line: line[0].bottom)
         return ordered[:2] + ordered[-2:]
 
+    def is_footer(line: Line, page: list[Line]) -> bool:
+        numbered = _FOLIO.fullmatch(line[0].text) or _FOLIO.fullmatch(line[-1].text)
+        clear = line[0].bottom + 2.5 * line[0].size
+        others = [other for other in page if other is not line]
+        return bool(numbered and others) and all(other[0].bottom > clear for other in others)
+
     seen = Counter(found for page in pages for found in {key(line) for line in edges(page)})
     often = max(2, min(4, len(pages) // 2))
     kept = []
     for page in pages:
-        drop = [line for line in edges(page) if not key(line)[0] or seen[key(line)] >= often]
+        drop = [
+            line
+            for line in edges(page)
+            if not key(line)[0] or seen[key(line)] >= often or is_footer(line, page)
+        ]
         kept.append([line for line in page if line not in drop])
     return kept
 
@@ -108,7 +123,7 @@ def _starts_paragraph(group: list[Line], line: Line, spacing: float) -> bool:
     above, here = group[-1][0], line[0]
     drop = (above.bottom - here.bottom) / above.size
     ended = bool(SENTENCE_END.search(_text(group[-1])[-8:]))
-    if abs(above.size - here.size) > 0.08 * above.size or len(line) != len(group[-1]):
+    if abs(above.size - here.size) > 0.08 * above.size or (len(line) > 1) != (len(group[-1]) > 1):
         return True
     if len(line) > 1:
         return not 0 < drop < 3.5
@@ -136,11 +151,38 @@ def _groups(page: list[Line], spacing: float) -> Iterator[list[Line]]:
 
 
 def _rows(group: list[Line]) -> Iterator[str]:
-    table = [[cell.text for cell in line] for line in group]
-    has_header = len(table) > 1 and all(re.search(r"[^\W\d]|^\d{4}$", cell) for cell in table[0])
-    has_header &= len(table[0]) > 2 or group[0][-1].bold or not re.search(r"\d", table[0][-1])
-    columns = table.pop(0) if has_header else []
-    return (row_text(columns, cells) for cells in table)
+    """Each cell under the name that stands above it, so that an empty cell shifts nothing."""
+    top = group[0]
+    is_header = len(group) > 1 and all(re.search(r"[^\W\d]|^\d{4}$", cell.text) for cell in top)
+    is_header &= len(top) > 2 or top[-1].bold or not re.search(r"\d", top[-1].text)
+    for line in group[is_header:]:
+        above = [[n.text for n in top if n.left < c.right and c.left < n.right] for c in line]
+        if len(line) == len(top) and all(
+            a in ([], [n.text]) for a, n in zip(above, top, strict=True)
+        ):
+            above = [[name.text] for name in top]
+        columns = [" ".join(names) for names in above] if is_header else []
+        yield row_text(columns, [cell.text for cell in line])
+
+
+def _mend(blocks: list[Block]) -> list[Block]:
+    """Finish a sentence where it began, though footnotes or a page's end came between."""
+    mended: list[Block] = []
+    for block in blocks:
+        open_ends = [
+            at
+            for at in range(max(0, len(mended) - 6), len(mended))
+            if (mended[at].kind, mended[at].heading) == ("prose", block.heading)
+            and len(mended[at].text) > 100
+            and re.search(r"[a-z,]$", mended[at].text[-1])
+        ]
+        if open_ends and block.kind == "prose" and block.text[:1].islower():
+            rest, began = split_sentences(block.text)[0], mended[open_ends[-1]]
+            mended[open_ends[-1]] = began._replace(text=f"{began.text} {rest}")
+            block = block._replace(text=block.text[len(rest) :].strip())
+        if block.text:
+            mended.append(block)
+    return mended
 
 
 def arrange(words: list[list[Word]]) -> list[Block]:
@@ -161,12 +203,12 @@ def arrange(words: list[list[Word]]) -> list[Block]:
             text = _join([_text(line) for line in group], vocabulary)
             text = re.sub("^[\ue000-\uf8ff]", "•", text)  # a symbol font's bullet
             stands_out = first.size > 1.15 * body or (first.bold and first.size > 0.95 * body)
-            if stands_out and len(group) <= 2 and len(text) < 120 and not text.endswith("."):
-                heading = text
-            elif len(group[0]) > 1:
+            if len(group[0]) > 1 and (len(group) > 1 or not stands_out):
                 blocks += [Block(row, "row", heading, number) for row in _rows(group)]
+            elif stands_out and len(group) <= 2 and len(text) < 120 and not text.endswith("."):
+                heading = text
             elif bullet := BULLET.match(text):
                 blocks.append(Block(text[bullet.end() :], "item", heading, number))
             else:
                 blocks.append(Block(text, "prose", heading, number))
-    return rejoin(blocks)
+    return _mend(rejoin(blocks))

@@ -119,7 +119,7 @@ def _rows(tokens: Iterator[Token], env: dict[str, Any], heading: str) -> Iterato
 
 
 def _is_label(block: Block) -> bool:
-    return (
+    return block.text.count("[x]") > 1 or (
         block.kind in ("prose", "item")
         and len(block.text) < 40
         and not re.search(r"\d|[.。]$|: \w", block.text)

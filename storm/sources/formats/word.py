@@ -1,6 +1,7 @@
 """Word documents, with tracked changes accepted and hidden text left out."""
 
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,7 +18,10 @@ MAX_EXPANDED_XML = 50 * 2**20
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _MC = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
-_CHARACTERS = {f"{_W}tab": " ", f"{_W}br": " ", f"{_W}cr": " ", f"{_W}noBreakHyphen": "-"}
+_CONTENTS = re.compile(
+    r"[A-Z]{4}\W{0,3}\t\d+-\d+$|\.{6} ?\d+$"
+)  # typed by hand, so without a style
+_CHARACTERS = {f"{_W}tab": "\t", f"{_W}br": " ", f"{_W}cr": " ", f"{_W}noBreakHyphen": "-"}
 
 
 def _value(node: Any, *path: str) -> str | None:
@@ -100,9 +104,12 @@ def _read(data: bytes) -> Reading:
             blocks += _rows(node, heading)
             continue
         text, style = _text(node), styles.get(_value(node, "pPr", "pStyle"), "")
-        if text and style.startswith(("heading", "title")) and len(text) < 200:
+        if style.startswith("toc") or _CONTENTS.search(text):
+            continue
+        in_capitals = text.isupper() and len(text) < 80 and not text.endswith(".")
+        if in_capitals or (style.startswith(("heading", "title")) and 0 < len(text) < 200):
             heading, title = text, title or (text if style == "title" else "")
-        elif not style.startswith("toc"):
+        else:
             is_item = style.startswith("list") or _value(node, "pPr", "numPr") is not None
             blocks.append(Block(text, "item" if is_item else "prose", heading))
         blocks += (Block(_text(boxed), "prose", heading) for boxed in _children(node, "p"))
