@@ -23,7 +23,8 @@ INTERVAL = 0.5
 # page, so only words that ask for that kind choose it.
 CATEGORIES = {
     ("publication", "research paper"): r"(research|scientific|academic) (papers?|literature)"
-    r"|papers (on|about)|arxiv|preprints?|peer.reviewed|meta.analys[ie]s|(clinical|controlled) trials?",
+    r"|papers (on|about)|arxiv|preprints?|peer.reviewed"
+    r"|meta.analys[ie]s|(clinical|controlled) trials?",
     ("company",): r"companies|start-?ups|vendors|competitors|company (profile|overview)",
 }
 _RESULT = re.compile(

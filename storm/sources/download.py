@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 import httpx
@@ -35,10 +36,14 @@ class Reply(NamedTuple):
             raise Refused(f"the server answered {status}. {fix}", self.status, wait)
 
 
+_certificates = cache(httpx.create_ssl_context)  # slow to load, and a build has many clients
+
+
 def new_client() -> httpx.AsyncClient:
     return httpx.AsyncClient(
         headers={"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})", "Accept-Encoding": "gzip"},
         timeout=SILENCE,
+        verify=_certificates(),
         # The guard checks connections as they are made, so none may be kept for another request.
         limits=httpx.Limits(max_keepalive_connections=0),
     )

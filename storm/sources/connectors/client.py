@@ -75,7 +75,10 @@ class Session:
         self._sign_in = sign_in
         self._status = 0  # of the latest HTTP reply to a message
 
-    async def call(self, tool: str, arguments: Mapping[str, Any]) -> CallToolResult:
+    async def call(
+        self, tool: str, arguments: Mapping[str, Any], harmless: str | None = None
+    ) -> CallToolResult:
+        """The tool's reply. An error is raised, unless it holds the `harmless` words."""
         if tool not in self.tools:
             raise SourceError(
                 f"the {self.name} server has no tool '{tool}'. It may be renamed or switched off; "
@@ -83,7 +86,7 @@ class Session:
                 "Use another version of the server, or correct a copy of its preset"
             )
         result = await self._client.call_tool(tool, dict(arguments))
-        if result.is_error:
+        if result.is_error and not (harmless and harmless in text_of(result)):
             raise self.failure(f"answered {tool} with an error", text_of(result))
         return result
 

@@ -24,6 +24,7 @@ class Call(Record):
     when: str = "{{ true }}"
     reply: Literal["json", "yaml", "csv", "text", "file"] = "json"
     error: str = ""
+    absent: str | None = None  # words of an error that only means that there is nothing to read
     items: str = "{{ reply }}"
     next: str = ""
 

@@ -112,7 +112,9 @@ async def _pages(
     cursor = None
     for page in range(1, MAX_PAGES + 1):
         known = {**variables, "page": page, "cursor": cursor}
-        result = await session.call(call.tool, _value(call.arguments, known))
+        result = await session.call(call.tool, _value(call.arguments, known), call.absent)
+        if result.is_error:
+            return items
         known["reply"] = _parsed(result, call, session)
         if error := _value(call.error, known):
             raise session.failure(f"answered {call.tool} with an error", str(error))

@@ -1,0 +1,227 @@
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from storm.errors import SourceError, StormError, UsageError
+from storm.progress import Progress
+from storm.retrieval import arxiv, duckduckgo, exa_mcp, searxng
+from storm.retrieval.web import web_retrievers
+from storm.runs.steps import Steps
+from storm.settings import Settings
+from storm.sources import guard, pacing
+from storm.sources.fetch import Fetcher
+from tests.mocks import mcp_services
+from tests.mocks.exa import KEY, Exa, result
+from tests.mocks.site import Response, Site, page
+
+FACT = "The write-ahead log is flushed to disk before any page of the table is changed."
+
+
+@pytest.fixture(autouse=True)
+def no_waits(monkeypatch):
+    monkeypatch.setattr(pacing, "FIRST_WAIT", 0)
+    for engine in (arxiv, duckduckgo, exa_mcp, searxng):
+        monkeypatch.setattr(engine, "INTERVAL", 0)
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture
+def exa(monkeypatch):
+    with Exa([result("https://example.org/wal", "Logs", f"{FACT}[3]")]) as exa:
+        exa.use(monkeypatch)
+        yield exa
+
+
+@pytest.fixture
+def ddg(monkeypatch):
+    """DuckDuckGo behind the real ddgs: it lists `links`, after answering with each of `faults`."""
+    mock = SimpleNamespace(links=[], faults=[], queries=[])
+
+    def request(client, method, url, **options):
+        mock.queries.append(options["data"]["q"])
+        hit = '<div class="result__body"><h2>T</h2><a href="{}">A cut snippet ...</a></div>'
+        html = f"<html><body>{''.join(map(hit.format, mock.links))}</body></html>"
+        return SimpleNamespace(status_code=mock.faults.pop() if mock.faults else 200, text=html)
+
+    monkeypatch.setattr("ddgs.http_client.HttpClient.request", request)
+    return mock
+
+
+@pytest.fixture
+def loopback_is_public(monkeypatch):
+    monkeypatch.setattr(guard, "is_public", lambda address: True)
+
+
+async def search(query="write-ahead log", limit=3, **values):
+    settings, progress = Settings(**values), Progress()
+    async with Fetcher(settings) as fetcher:
+        (retriever,) = web_retrievers(settings, Steps(Path("steps")), fetcher, progress)
+        return await retriever.search(query, limit), progress.warnings
+
+
+@pytest.mark.parametrize(
+    ("values", "key", "names"),
+    [
+        ({}, "", ["web"]),
+        ({}, KEY, ["exa"]),
+        ({"sources": ["docs"]}, KEY, []),
+        ({"vault": "notes"}, KEY, []),
+        ({"sources": ["docs"], "retrievers": ["web", "arxiv", "web"]}, KEY, ["web", "arxiv"]),
+    ],
+)
+def test_private_sources_keep_the_web_off_unless_it_is_asked_for(monkeypatch, values, key, names):
+    monkeypatch.setenv("EXA_API_KEY", key)
+    settings = Settings(**values)
+    chosen = web_retrievers(settings, Steps(Path("steps")), Fetcher(settings), Progress())
+    assert [retriever.name for retriever in chosen] == names
+
+
+async def test_exa_gives_clean_passages_and_a_rerun_needs_no_key(exa, ddg, monkeypatch):
+    first = await search('"quoted" AND (C++')
+    (passage,) = first[0]
+    assert (passage.text, passage.title, passage.date) == (FACT, "Logs", "2025-01-02")
+    monkeypatch.delenv("EXA_API_KEY")
+    assert await search('"quoted" AND (C++') == first
+    assert [sent["query"] for sent in exa.searches] == ['"quoted" AND (C++']
+    assert not any(KEY in path.read_text() for path in Path("steps").rglob("*.json"))
+
+
+async def test_a_page_that_two_searches_find_is_stored_once(exa):
+    assert await search("one") == await search("two")
+    assert sum(FACT in path.read_text() for path in Path("steps").rglob("*.json")) == 1
+
+
+async def test_a_damaged_page_is_searched_for_again(exa):
+    first = await search()
+    next(path for path in Path("steps").rglob("*.json") if FACT in path.read_text()).write_text("{")
+    assert await search() == first
+
+
+async def test_results_are_filtered_by_code_whatever_the_engine_returns(exa):
+    links = [
+        "https://example.org/a",
+        "http://www.example.org/a#b",
+        "https://spam.test/",
+        "file:///a",
+    ]
+    exa.results = [result(link, "T", FACT) for link in links]
+    exa.results.append(result("https://example.org/wall", "T", "Verify you are human to go on."))
+    passages, warnings = await search(exclude_domains=["spam.test"])
+    assert [passage.url for passage in passages] == ["https://example.org/a"]
+    assert exa.searches[0]["excludeDomains"] == ["spam.test"]
+    assert "bot wall" in warnings[0]
+
+
+async def test_passing_faults_are_retried_and_a_failed_search_is_not_stored(exa):
+    exa.faults = [500] * 4 + [429, 503]
+    with pytest.raises(SourceError, match="exa search for 'write-ahead log' failed.*500") as caught:
+        await search()
+    assert caught.value.transient
+    assert (await search())[0][0].text == FACT
+
+
+@pytest.mark.parametrize("key", ["", "wrong-key-123456", "two\nlines"])
+async def test_a_missing_or_wrong_key_fails_at_once_naming_the_variable(exa, monkeypatch, key):
+    monkeypatch.setenv("EXA_API_KEY", key)
+    with pytest.raises(StormError, match="EXA_API_KEY") as caught:
+        await search(retrievers=["exa"])
+    assert not isinstance(caught.value, SourceError) and "wrong-key" not in str(caught.value)
+    assert len(exa.searches) <= 1
+
+
+async def test_later_hits_replace_unreadable_ones_and_a_rerun_contacts_nothing(
+    ddg, site, loopback_is_public
+):
+    pages = [site.add(f"/{n}", page(f"Page {n}", FACT)) for n in range(3)]
+    ddg.links = [f"{site.url}/gone", *pages]
+    passages, warnings = await search("COVID-19", limit=2)
+    assert [(passage.url, passage.text) for passage in passages] == [(u, FACT) for u in pages[:2]]
+    assert len(warnings) == 1 and "/gone: the server answered 404" in warnings[0]
+    site.requests.clear()
+    assert await search("COVID-19", limit=2) == (passages, warnings)
+    assert (ddg.queries, site.requests) == (["COVID-19"], [])
+
+
+async def test_throttling_is_retried_and_then_reported_as_such(ddg, site, loopback_is_public):
+    ddg.links, ddg.faults = [site.add("/a", page("Logs", FACT))], [202] * 6
+    with pytest.raises(SourceError, match="throttling"):
+        await search()
+    assert (await search())[0][0].text == FACT
+
+
+async def test_a_search_whose_pages_all_fail_for_now_is_not_stored(ddg, site, loopback_is_public):
+    ddg.links = [site.add("/a", Response(status=503), Response(status=503), page("Logs", FACT))]
+    with pytest.raises(SourceError, match="no result could be read"):
+        await search()
+    assert (await search())[0][0].text == FACT
+
+
+async def test_a_private_result_is_skipped_with_its_reason(ddg, site):
+    ddg.links = [site.add("/admin", page("Admin", FACT))]
+    passages, warnings = await search()
+    assert (passages, site.requests) == ([], [])
+    assert "private address" in warnings[0]
+
+
+async def test_searxng_may_lead_to_pages_on_its_own_host(site):
+    with Site() as wiki:
+        found = json.dumps({"results": [{"url": wiki.add("/a", page("Logs", FACT))}]})
+        site.add("/search", Response(status=429, headers={"Retry-After": "0"}), Response(found))
+        passages, _ = await search("C++ & logs", retrievers=["searxng"], searxng_url=f"{site.url}/")
+    assert passages[0].text == FACT
+    assert site.requests[-1].query == {"q": "C++ & logs", "format": "json"}
+
+
+async def test_a_searxng_that_is_not_set_up_says_what_to_change(site):
+    with pytest.raises(UsageError, match="searxng_url"):
+        await search(retrievers=["searxng"])
+    site.add("/search", Response(status=403))
+    with pytest.raises(UsageError, match=r"search\.formats"):
+        await search(retrievers=["searxng"], searxng_url=site.url)
+
+
+async def test_arxiv_gives_abstracts_and_takes_no_query_as_syntax(site, monkeypatch):
+    feed = f"""<feed xmlns="http://www.w3.org/2005/Atom"><entry>
+        <id>http://arxiv.org/abs/2401.00001v2</id><title>Faster\n logs</title>
+        <published>2024-01-02T03:04:05Z</published><summary>\n {FACT}</summary></entry></feed>"""
+    monkeypatch.setattr(arxiv, "URL", site.add("/api/query", Response("<html>"), Response(feed)))
+    (passage,), _ = await search('"COVID-19" AND (logs', retrievers=["arxiv"])
+    assert (passage.url, passage.title) == ("https://arxiv.org/abs/2401.00001v2", "Faster logs")
+    assert (passage.text, passage.date) == (FACT, "2024-01-02")
+    assert site.requests[-1].query["search_query"] == 'all:"covid-19" OR all:"logs"'
+
+
+async def test_the_mcp_retriever_reads_highlights_and_puts_the_category_in_the_query():
+    calls = []
+    with mcp_services.serving(mcp_services.services(calls)) as url:
+        values = {"retrievers": ["mcp"], "servers": {"exa": {"url": url}}}
+        passages, _ = await search("database startups", **values)
+        await search("why the company failed", **values)
+    assert [(p.text, p.url, p.date) for p in passages] == [
+        ("A log is written first.", "https://example.org/logs", "2024-05-06"),
+        ("Pages follow later.", "https://example.org/logs", "2024-05-06"),
+        ("Recovery replays the log.", "https://example.net/wal", None),
+    ]
+    queries = [call["query"] for call in calls]
+    assert queries == ["category:company database startups", "why the company failed"]
+    assert (await search("database startups", **values))[0] == passages  # the server is gone
+
+
+async def test_the_mcp_retriever_uses_the_tool_and_category_names_that_it_discovers():
+    calls = []
+    with mcp_services.serving(mcp_services.advanced_exa(calls)) as url:
+        passages, _ = await search(
+            "papers on ARIES", retrievers=["mcp"], servers={"exa": {"url": url}}
+        )
+        server = {"url": url, "headers": {"Authorization": "Bearer wrong"}}
+        with pytest.raises(StormError, match="401.*EXA_API_KEY"):
+            await search(retrievers=["mcp"], servers={"exa": server})
+    assert calls == [{"query": "papers on ARIES", "category": "research paper"}]
+    assert passages[0].text == "ARIES repeats history."
