@@ -59,6 +59,8 @@ def _spec(file: Path) -> _Rules:
         text = decode(file.read_bytes()) or ""
     except (FileNotFoundError, NotADirectoryError):
         return []
+    except OSError as error:  # going on without its rules could publish what it hides
+        raise SourceError(f"Can't read {file}: {error.strerror}. Check the file.") from error
     lines = []
     for line in text.splitlines():
         try:
@@ -79,16 +81,17 @@ def _ignored(rules: _Rules, name: str) -> bool:
 def _inherited(root: Path) -> _Rules:
     """The rules of the repository around `root`, but for those that ignore `root` itself."""
     rules: _Rules = []
-    for folder in (root, *root.parents):
+    folders = (root, *root.parents)
+    top = next((at for at, folder in enumerate(folders) if os.path.lexists(folder / ".git")), -1)
+    for folder in folders[: top + 1]:
         found = _spec(folder / ".git/info/exclude")
         found += _spec(folder / ".gitignore") if folder != root else []
         prefix = "".join(f"{part}/" for part in root.relative_to(folder).parts)
+        # No rule names this file, so one that matches it ignores the whole of `root`.
         rules[:0] = [
             (prefix, spec) for _, spec in found if not (prefix and spec.match_file(prefix + "\1"))
         ]
-        if (folder / ".git").exists():
-            return rules
-    return []
+    return rules
 
 
 class _Walk:
@@ -103,7 +106,7 @@ class _Walk:
         target, home = Path(os.path.realpath(link)), Path.cwd()
         if not target.is_relative_to(home) or self.root.is_relative_to(target):
             return False
-        if any(target.is_relative_to(seen) for seen in (self.root, *self.followed, *self.exclude)):
+        if any(map(target.is_relative_to, (self.root, *self.followed, *map(Path, self.exclude)))):
             return False
         if is_key_file(target) or any(p.startswith(".") for p in target.relative_to(home).parts):
             return False

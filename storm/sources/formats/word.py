@@ -19,7 +19,7 @@ MAX_EXPANDED_XML = 50 * 2**20
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _MC = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
 _CONTENTS = re.compile(
-    r"[A-Z]{4}\W{0,3}\t\d+-\d+$|\.{6} ?\d+$"
+    r"[A-Z]{3}\)?\t?\d\d?-\d\d?$|\.{6} ?\d+$"
 )  # typed by hand, so without a style
 _CHARACTERS = {f"{_W}tab": "\t", f"{_W}br": " ", f"{_W}cr": " ", f"{_W}noBreakHyphen": "-"}
 
