@@ -39,6 +39,7 @@ _REFUSAL = re.compile(
 _LOOP = re.compile(r"([^\W\d_].{3,199}?)\1{5}", re.DOTALL)
 # A full stop after a digit or a capital may be the middle of "9.5" or "U.S."
 _WHOLE = re.compile(r"""(?:(?<![\dA-Z])\.|[!?。！？।])["'”’)]*(?:\s?\[[\d, ]+\])*\Z""")
+_CUT = "it was cut off at the token limit"
 
 
 def thinks(reply: str) -> bool:
@@ -51,16 +52,20 @@ def _visible(reply: str) -> str:
 
 def text(reply: str, label: str, cut: bool = False) -> str:
     """The answer alone. Of a reply that was `cut` at its limit, the whole sentences."""
-    answer = _PREAMBLE.sub("", _visible(reply))
-    answer = _FENCED.sub(r"\1", _SIGN_OFF.sub("", answer))
-    answer = re.sub(rf"(?i)\A(\*\*)?{re.escape(label)}:(\*\*)?\s*", "", answer).strip()
+    echo = re.compile(rf"\A(\*\*)?{re.escape(label)}:(\*\*)?", re.IGNORECASE)
+    answer, wrapped = reply, None
+    while answer != wrapped:  # the wrappings come in any order
+        wrapped = answer
+        answer = _SIGN_OFF.sub("", echo.sub("", _PREAMBLE.sub("", _visible(answer))))
+        answer = _FENCED.sub(r"\1", answer)
     if not re.search(r"\w", answer):
-        raise UnusableReply("it was cut off at the token limit" if cut else "it was empty")
+        raise UnusableReply(_CUT if cut else "it was empty")
     _check(answer)
     if cut and not _WHOLE.search(answer):
         answer = answer.removesuffix(split_sentences(answer)[-1]).rstrip()
         if not answer:
-            raise UnusableReply("it was cut off at the token limit")
+            raise UnusableReply(_CUT)
+        return text(answer, label)
     return answer
 
 
@@ -81,7 +86,7 @@ def fields(reply: str, outputs: type[BaseModel], cut: bool = False) -> BaseModel
             _check(string)
         return parsed
     if cut:
-        raise UnusableReply("it was cut off at the token limit")
+        raise UnusableReply(_CUT)
     _check(visible)
     raise UnusableReply("it was not the JSON that was asked for" if visible else "it was empty")
 

@@ -1,0 +1,154 @@
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from hashlib import sha256
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import dspy
+import httpx
+import pytest
+
+import storm
+from storm.errors import ModelError
+from storm.lm import engine, weights
+from storm.progress import Progress
+
+pytest.importorskip("xllamacpp")
+
+SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="session")
+def gguf(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STORM_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        return weights.locate(SMALLEST, Progress())
+
+
+async def test_the_converted_model_answers_keeps_to_a_schema_and_stops_on_ctrl_c(
+    gguf, run, say, name_some, progress, monkeypatch
+):
+    monkeypatch.setattr(engine, "cores", lambda: 1)  # other tests may be running
+    models = run(model=f"local:{gguf}")
+    models.preflight()
+    models.expect(8000)
+    asker = dspy.Predict(dspy.Signature("question -> answer", "Answer the question."))
+    choice = {"names": {"minItems": 2, "maxItems": 2, "items": {"enum": ["ebb", "flow"]}}}
+    questions = ["What is the capital of France?", "What is the capital of Italy?"]
+    france, italy, fresh, names = await asyncio.gather(
+        *(models.ask("article", asker, limit=30, question=question) for question in questions),
+        models.ask("article", asker, limit=30, question=questions[0], own_words=True),
+        name_some(models, shape=choice),
+    )
+    assert ("Paris" in france.answer, "Rome" in italy.answer) == (True, True)
+    assert fresh.answer
+    assert len(names) == 2
+    assert set(names) <= {"ebb", "flow"}
+    assert models.usage["article"].calls >= 3
+    assert ["min to go" in note for note in progress.notes] == [True]
+
+    url = f"{engine.start(str(gguf)).url}/chat/completions"
+    assert httpx.post(url, json={"messages": []}, trust_env=False).status_code == 401
+
+    program = """
+import asyncio, sys, dspy, pathlib
+from storm.lm import engine
+from storm.lm.models import Backends, Models
+from storm.progress import Progress
+from storm.runs.steps import Steps
+from storm.settings import Settings
+
+async def main(settings):
+    async with Backends(settings, Progress()) as backends:
+        models = Models(settings, Steps(pathlib.Path("steps")), backends, Progress())
+        engine.start(sys.argv[1])
+        asyncio.get_running_loop().call_later(0.7, lambda: print("busy", flush=True))
+        await models.ask("article", dspy.Predict("a -> b"), limit=900, a="ebb flow " * 2000)
+try:
+    asyncio.run(main(Settings(model="local:" + sys.argv[1])))
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+    env = os.environ | {"PYTHONPATH": str(Path(storm.__file__).parents[1])}
+    command = [sys.executable, "-c", program, gguf]
+    with subprocess.Popen(command, env=env, stdout=-1, stderr=-1, text=True) as child:
+        assert child.stdout.readline() == "busy\n"
+        child.send_signal(signal.SIGINT)
+        assert (child.communicate(), child.returncode) == (("", ""), 130)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(b"<html>", "not a GGUF"), (b"GGUF\3\0\0\0", "cut short")]
+)
+def test_a_damaged_file_is_named(tmp_path, content, message):
+    (file := tmp_path / "bad.gguf").write_bytes(content)
+    with pytest.raises(ModelError, match=message):
+        engine.start(str(file))
+
+
+def test_another_family_is_refused_and_leaves_nothing_behind(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "llama", "vocab_size": 32000}')
+    with pytest.raises(ModelError, match="Name a GGUF"):
+        weights.locate(str(tmp_path), Progress())
+    left = Path(os.environ["STORM_CACHE_DIR"], "models").iterdir()
+    assert {file.suffix for file in left} <= {".lock"}
+
+
+@pytest.mark.parametrize(("quota", "limited"), [("150000 100000", True), ("max 100000", False)])
+def test_a_container_quota_bounds_the_threads(tmp_path, monkeypatch, quota, limited):
+    (file := tmp_path / "cpu.max").write_text(quota)
+    monkeypatch.setattr(engine, "CPU_QUOTAS", ((str(file),),))
+    monkeypatch.setattr("psutil.cpu_count", lambda logical: 8)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(6), raising=False)
+    assert engine.cores() == (1 if limited else 6)
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Knows one repository, acme/tiny, with a GGUF at two precisions."""
+
+    DATA = b"GGUF" + bytes(2_000_000)
+
+    def do_GET(self):
+        body = self.DATA
+        if self.path.startswith("/api/"):
+            files = [{"rfilename": f"t-{q}.gguf", "size": len(body)} for q in ("F16", "Q4_K_M")]
+            body = json.dumps({"id": "acme/tiny", "sha": "a" * 40, "siblings": files}).encode()
+        self.send_response(200 if "acme/tiny" in self.path else 404)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("ETag", sha256(body).hexdigest())
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_download_is_announced_and_never_needs_the_hub_again(tmp_path, monkeypatch, progress):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{hub.server_port}"
+        template = url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+        path = weights.locate("acme/tiny", progress)
+        with pytest.raises(ModelError, match=r"answered 404.*--model"):
+            weights.locate("acme/other", Progress())
+        with pytest.raises(ModelError, match=r"t-F16\.gguf, t-Q4_K_M\.gguf"):
+            weights.locate("acme/tiny:other.gguf", Progress())
+        hub.shutdown()
+    assert (path.name, path.read_bytes()) == ("t-Q4_K_M.gguf", Hub.DATA)
+    assert progress.notes == ["Downloading acme/tiny (2 MB). This happens once."]
+    assert progress.tasks[-2:] == ["downloading, 100% of 2 MB", None]
+    assert weights.locate("acme/tiny", progress) == path
+    with pytest.raises(ModelError, match=r"Can't download.*connection"):
+        weights.locate("acme/tiny:t-F16.gguf", progress)
