@@ -5,8 +5,11 @@ import ctypes
 import math
 import os
 import secrets
+import signal
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,6 +49,8 @@ class Engine:
 
 _engines: dict[str, Engine] = {}
 _loading = threading.Lock()
+# Set by a program that Ctrl-C may simply end, such as the command line. See `_interruptible`.
+owns_process = False
 
 
 def start(name: str = weights.DEFAULT, progress: Progress | None = None) -> Engine:
@@ -101,6 +106,22 @@ def cores() -> int:
     return min(limits)
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """llama.cpp holds Python's lock while it loads, so only the system can act on Ctrl-C."""
+    if not owns_process or signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        yield
+        return
+    # Unlike signal.signal, this works off the main thread.
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
+    set_handler = prototype(("PyOS_setsig", ctypes.pythonapi))
+    previous = set_handler(signal.SIGINT, None)
+    try:
+        yield
+    finally:
+        set_handler(signal.SIGINT, previous)
+
+
 def _load(path: Path) -> Engine:
     import xllamacpp
 
@@ -126,12 +147,12 @@ def _load(path: Path) -> Engine:
     params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     # An idle slot keeps its prompt, so that even a shared instruction is read only once.
     params.cache_idle_slots, params.slot_prompt_similarity, params.cache_ram_mib = False, 0.02, 256
-    # Replies come back as written; `replies` takes any reasoning out.
-    params.enable_reasoning, params.force_pure_content_parser = 0, True
+    params.enable_reasoning = 0
     params.api_keys, params.ui, params.endpoint_slots, params.cors_origins = [key], False, False, ""
     params.verbosity, params.warmup = 0, False
     try:
-        server = xllamacpp.Server(params)
+        with _interruptible():
+            server = xllamacpp.Server(params)
     except RuntimeError as error:
         raise ModelError(
             f"Can't load {path}. The file may be cut short or of an unknown architecture, or "

@@ -54,11 +54,11 @@ class Question:
         return prediction
 
     async def complete(self, request: lm15.Request) -> lm15.Response:
-        wanted = request.config.response_format
+        wanted: Values = request.config.response_format or {}
         self.call = Call(
             system=str(request.system),
             turns=tuple(message.text or "" for message in request.messages),
-            schema=wanted["schema"] if wanted else None,
+            schema=wanted.get("schema"),
             limit=self._limit,
             sampler=self._sampler,
         )

@@ -16,6 +16,7 @@ import pytest
 import storm
 from storm.errors import ModelError
 from storm.lm import engine, weights
+from storm.lm.optimise import LeanAdapter, language_model
 from storm.progress import Progress
 
 pytest.importorskip("xllamacpp")
@@ -52,6 +53,9 @@ async def test_the_converted_model_answers_keeps_to_a_schema_and_stops_on_ctrl_c
     assert models.usage["article"].calls >= 3
     assert ["min to go" in note for note in progress.notes] == [True]
 
+    # Other programs send a response_format to the port, where a run sends a grammar.
+    with dspy.context(lm=language_model(f"local:{gguf}", max_tokens=30), adapter=LeanAdapter()):
+        assert dspy.Predict("colour -> warm: bool")(colour="red").warm in (True, False)
     url = f"{engine.start(str(gguf)).url}/chat/completions"
     assert httpx.post(url, json={"messages": []}, trust_env=False).status_code == 401
 
@@ -66,6 +70,7 @@ from storm.settings import Settings
 async def main(settings):
     async with Backends(settings, Progress()) as backends:
         models = Models(settings, Steps(pathlib.Path("steps")), backends, Progress())
+        engine.owns_process = True  # and Python must get Ctrl-C back after the load
         engine.start(sys.argv[1])
         asyncio.get_running_loop().call_later(0.7, lambda: print("busy", flush=True))
         await models.ask("article", dspy.Predict("a -> b"), limit=900, a="ebb flow " * 2000)
@@ -80,6 +85,19 @@ except KeyboardInterrupt:
         assert child.stdout.readline() == "busy\n"
         child.send_signal(signal.SIGINT)
         assert (child.communicate(), child.returncode) == (("", ""), 130)
+
+
+def test_ctrl_c_ends_a_program_whose_python_is_frozen_by_the_load():
+    program = """
+import signal
+from storm.lm import engine
+signal.signal(signal.SIGINT, lambda *_: None)
+engine.owns_process = True
+with engine._interruptible():
+    signal.raise_signal(signal.SIGINT)
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=Path(storm.__file__).parents[1])
+    assert done.returncode == -signal.SIGINT
 
 
 @pytest.mark.parametrize(
