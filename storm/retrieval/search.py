@@ -60,6 +60,7 @@ class WebSearch:
         self._fetcher = fetcher
         self._progress = progress
         self._turns: dict[str, asyncio.Lock] = {}
+        self._unreadable: dict[str, _Result] = {}
 
     async def search(self, query: str, limit: int) -> list[Passage]:
         if not query.strip():
@@ -113,6 +114,8 @@ class WebSearch:
 
     async def _read(self, hit: Hit) -> _Result:
         url = without_secrets(hit.url)
+        if not hit.text and (refused := self._unreadable.get(url)):
+            return refused
         key = digest(FORMAT, canonical(url), hit[1:] if hit.text else None)
         if self._page(key) is None:
             try:
@@ -122,7 +125,12 @@ class WebSearch:
                     else self._fetcher.document(hit.url, named=False)
                 )
             except SourceError as error:
-                return _Result(url=url, skipped=str(error), transient=error.transient)
+                result = _Result(url=url, skipped=str(error), transient=error.transient)
+                if not (error.transient or hit.text):
+                    self._unreadable[url] = result
+                return result
+            if not document.passages:
+                return _Result(url=url, skipped=f"Can't read {url}: it shows no text.")
             self._steps.put("dialogues", ("page", key), document.model_dump(mode="json"))
         return _Result(url=url, page=key)
 

@@ -18,7 +18,7 @@ def result(url: str, title: str, text: str | None) -> dict:
 
 
 class Exa(Site):
-    """`results` is a list, or a function from a query to one. `faults` are statuses to give first."""
+    """`results` is a list, or makes one from a query. `faults` are statuses to give first."""
 
     def __init__(self, results=()):
         super().__init__()

@@ -41,7 +41,7 @@ def _comment(number, anchor, body):
 def _messages(*rows, cursor=""):
     table = io.StringIO()
     writer = csv.writer(table)
-    writer.writerow(["MsgID", "UserName", "RealName", "Channel", "ThreadTs", "Text", "Time", "Cursor"])
+    table.write("MsgID,UserName,RealName,Channel,ThreadTs,Text,Time,Cursor\n")
     for row in rows:
         stamp, thread, text = row
         after = cursor if row is rows[-1] else ""
@@ -142,7 +142,8 @@ def services(calls: list) -> MCPServer:
         calls.append({"query": query, "numResults": numResults})
         return reply(
             "Title: Logs\nURL: https://example.org/logs\nPublished: 2024-05-06T00:00:00Z\n"
-            "Author: N/A\nHighlights:\nA log is written first.\n[...]\nPages follow later.\n\n---\n\n"
+            "Author: N/A\nHighlights:\nA log is written first.\n[...]\nPages follow later."
+            "\n\n---\n\n"
             "Title: N/A\nURL: https://example.net/wal\nPublished: N/A\nAuthor: N/A\n"
             "Highlights:\nRecovery replays the log."
         )

@@ -121,7 +121,9 @@ async def test_results_are_filtered_by_code_whatever_the_engine_returns(exa):
 
 async def test_passing_faults_are_retried_and_a_failed_search_is_not_stored(exa):
     exa.faults = [500] * 4 + [429, 503]
-    with pytest.raises(SourceError, match="exa search for 'write-ahead log' failed.*500") as caught:
+    with pytest.raises(
+        SourceError, match=r"exa search for 'write-ahead log' failed.*500"
+    ) as caught:
         await search()
     assert caught.value.transient
     assert (await search())[0][0].text == FACT
@@ -161,6 +163,21 @@ async def test_a_search_whose_pages_all_fail_for_now_is_not_stored(ddg, site, lo
     with pytest.raises(SourceError, match="no result could be read"):
         await search()
     assert (await search())[0][0].text == FACT
+
+
+async def test_an_empty_or_missing_page_is_reported_and_asked_for_once(
+    ddg, site, loopback_is_public
+):
+    ddg.links = [
+        site.add("/app", Response("<html><script>start()</script></html>")),
+        f"{site.url}/gone",
+    ]
+    settings, progress = Settings(), Progress()
+    async with Fetcher(settings) as fetcher:
+        (retriever,) = web_retrievers(settings, Steps(Path("steps")), fetcher, progress)
+        assert await retriever.search("one", 3) == await retriever.search("two", 3) == []
+    assert "/app" in progress.warnings[0] and "/gone" in progress.warnings[1]
+    assert (site.visits("/app"), site.visits("/gone")) == (1, 1)
 
 
 async def test_a_private_result_is_skipped_with_its_reason(ddg, site):
@@ -221,7 +238,7 @@ async def test_the_mcp_retriever_uses_the_tool_and_category_names_that_it_discov
             "papers on ARIES", retrievers=["mcp"], servers={"exa": {"url": url}}
         )
         server = {"url": url, "headers": {"Authorization": "Bearer wrong"}}
-        with pytest.raises(StormError, match="401.*EXA_API_KEY"):
+        with pytest.raises(StormError, match=r"401.*EXA_API_KEY"):
             await search(retrievers=["mcp"], servers={"exa": server})
     assert calls == [{"query": "papers on ARIES", "category": "research paper"}]
     assert passages[0].text == "ARIES repeats history."
