@@ -2,12 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from typing import cast
 
 import dspy
 from dspy import lm15
 
 from storm.errors import StormError, UnusableReply
-from storm.lm.adapter import LeanAdapter, Values, render, trimmed
+from storm.lm.adapter import LeanAdapter, Signature, Values, render, trimmed
 from storm.lm.client import Client, Overflow
 from storm.lm.schemas import Shape
 from storm.lm.wire import Call
@@ -69,7 +70,7 @@ class Question:
 
     async def put(self, client: Client, count: Callable[[Usage], None]) -> str:
         """A checked reply with nothing but the answer in it, after at most one bad one."""
-        signature = self._predictor.signature
+        signature = cast(Signature, self._predictor.signature)
         call, inputs, trims, hint = self.call, self._inputs, 0, ""
         while True:
             cut = False

@@ -146,13 +146,14 @@ def _download(
     amount = f"{total / 1e9:.1f} GB" if total >= 1e9 else f"{total / 1e6:.0f} MB"
     received = 0.0
 
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"file": io.StringIO()})
+            options["file"] = io.StringIO()  # the front end draws, not tqdm
+            super().__init__(**options)
 
-        def update(self, n: float = 1) -> None:
+        def update(self, n: float | None = 1) -> None:
             nonlocal received
-            received += n
+            received += n or 0
             progress.task(TASK, f"downloading, {min(received / max(total, 1), 1):.0%} of {amount}")
 
     if total:
