@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["Checker", "Claim", "Verdict", "choose_checker"]
 
 ENTAILED = 0.8
-SIMILAR = 0.75
+SIMILAR = 0.65
 _NOT_IN_ANY_LANGUAGE = re.compile(
     r"\b(?:not|no|never|cannot|nicht|kein\w*|nie|pas|jamais|aucune?|nunca|não|non|niet|geen|inte"
     r"|ikke|не|нет)\b|n['’]t\b|ない|ません|没有|不|않",

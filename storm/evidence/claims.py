@@ -6,13 +6,17 @@ _ENGLISH = frozenset(
     """the of and to is are were that with for from by it its this has have had not at on be been
     which they their he she his her or but who will would can after when than about""".split()  # noqa: SIM905
 )
-# Function words of other languages in the Latin script that are no English words.
+# Function words of other languages in the Latin script.
 _FOREIGN = frozenset(
-    """der das und ist nicht wurde wurden von mit den dem ein eine einer im zu auf für sich bei die
-    le la les des du de et est une dans sur pour pas qui que au aux été ont el los las del en es
-    una por con se fue y il di che della gli è sono nel da dos uma não foi em het een van niet werd
-    zijn och att det som på är og ikke af av w z się nie na jest je ve bir için ile ja oli és az și
-    în yang dan của và""".split()  # noqa: SIM905
+    """das und ist sind haben nicht kein keine wurde wurden mit dem ein eine einer im auf für sich
+    bei les est sont une dans sur pour pas qui que aux été ont los las una por fue che gli è sono
+    nel uma não foi het een niet werd zijn och att det som på är og ikke inte się nie bir için ile
+    oli és și în của và không""".split()  # noqa: SIM905
+)
+# These also turn up in English text, mostly inside names, so one alone shows nothing.
+_AMBIGUOUS = frozenset(
+    """der die den von zu hat le la des du de et au el del en es con se y il di della da dos em van
+    av w z na jest je ve ja az yang dan""".split()  # noqa: SIM905
 )
 
 
@@ -50,7 +54,8 @@ def is_english(text: str) -> bool:
         return False
     tokens = [token.strip('.,;:!?"“”') for token in text.split()]
     english = sum(token.lower() in _ENGLISH for token in tokens)
-    if sum(token in _FOREIGN for token in tokens) > max(english, 1):
+    foreign = sum((token in _FOREIGN) + (token in _AMBIGUOUS) / 2 for token in tokens)
+    if foreign >= 1 and foreign > english:
         return False
     plain = [token for token in tokens if token.isalpha() and token.islower()]
     return english > 0 or len(plain) < (12 if "".join(plain).isascii() else 3)

@@ -1,0 +1,79 @@
+"""`storm verify FILE.md`."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from storm.errors import UsageError
+
+if TYPE_CHECKING:
+    from storm.progress import Progress
+    from storm.verify import Report
+
+
+def _lines(report: "Report") -> Iterator[str]:
+    for sentence in report.sentences:
+        if sentence.verdict == "supported":
+            continue
+        yield f"{report.file}:{sentence.line}: {sentence.verdict}. {sentence.reason}"
+        for label, text in (("sentence", sentence.text), ("nearest", sentence.passage)):
+            if text:
+                yield f"  {label:8}  {textwrap.shorten(text, 600, placeholder=' …')}"
+        if sentence.place:
+            yield f"  {'from':8}  {sentence.place}"
+        yield ""
+    counts = report.counts
+    others = "".join(f", {n} {verdict}" for verdict, n in counts.items() if verdict != "supported")
+    total = len(report.sentences)
+    yield f"{counts['supported']} of {total} sentences supported ({report.share:.0%}){others}."
+    yield f"Checker: {report.checker}."
+
+
+def verify(
+    file: Annotated[Path, typer.Argument(metavar="FILE.md", help="Markdown with citations.")],
+    threshold: Annotated[
+        float, typer.Option(help="Exit 4 if a smaller share of sentences is supported, 0 to 1.")
+    ] = 0.9,
+    source: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--source",
+            "-s",
+            metavar="DIR",
+            help="Saved pages that stand in for the url in their front matter. Repeatable.",
+        ),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="The judge, where the entailment model can't be used.")
+    ] = None,
+    api_base: Annotated[str | None, typer.Option(help="An OpenAI-compatible server.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Check each sentence of any cited Markdown against the pages and files that it cites."""
+    import orjson
+
+    from storm.cli.session import run
+    from storm.settings import load
+    from storm.sources.files import list_files
+    from storm.verify import verify_file
+
+    if not 0 <= threshold <= 1:
+        raise UsageError("--threshold is a share from 0 to 1. For 90%, write 0.9.")
+    for folder in source or ():
+        if not list_files(folder):
+            raise UsageError(f"--source {folder} holds no files. Name a folder of saved pages.")
+    settings = load({"model": model, "api_base": api_base, "sources": source})
+
+    async def job(progress: "Progress") -> tuple["Report", list[str]]:
+        return await verify_file(file, settings, progress), progress.warnings
+
+    report, warnings = run(job)
+    if as_json:
+        extra = {"supported": report.share, "threshold": threshold, "warnings": sorted(warnings)}
+        typer.echo(orjson.dumps(report.model_dump() | extra))
+    else:
+        typer.echo("\n".join(_lines(report)))
+    report.require(threshold)

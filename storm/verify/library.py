@@ -1,0 +1,100 @@
+"""Reads what a file cites: a saved copy, a file beside it, or a page on the web."""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+from storm.errors import SourceError
+from storm.paths import decode
+from storm.progress import Progress
+from storm.records import Document
+from storm.settings import Settings
+from storm.sources import files
+from storm.sources.documents import MAX_BYTES, parse
+from storm.sources.fetch import Fetcher
+from storm.sources.formats.front_matter import split_front_matter
+from storm.sources.urls import canonical, is_web, without_secrets
+from storm.verify.nearest import Page
+
+_PLACE = re.compile(r"#.*|:[0-9]+(?:-[0-9]+)?$")
+
+
+def _read_file(path: Path, name: str) -> Document:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SourceError(f"Can't read {name}: {error.strerror}.") from error
+    # The file that cites may be a stranger's, and what it cites may go to a hosted judge.
+    if files.is_key_file(path) or files.holds_private_key(data):
+        raise SourceError(f"Won't read {name}: it holds keys.")
+    if files.is_generated(data):
+        raise SourceError(f"Won't read {name}: storm wrote it. Cite its sources instead.")
+    return parse(data, path.as_posix())
+
+
+def _local(target: str, citing: Path) -> Document:
+    name = re.sub(r"^file://(?:localhost)?", "", target)
+    if re.match(r"[A-Za-z][\w+.-]+://", name):
+        raise SourceError(
+            f"Can't read {without_secrets(target)}: it is no web page or file. "
+            "Save a copy and name it with --source."
+        )
+    spellings = (name, unquote(_PLACE.sub("", name)).replace("\\", "/"))
+    for folder in (citing.parent, Path()):
+        for spelling in spellings:
+            # Unlike Path's methods, these raise on no name, however odd.
+            path = folder / os.path.expanduser(spelling.replace("\0", ""))  # noqa: PTH111
+            if os.path.isfile(path):  # noqa: PTH113
+                if path.samefile(citing):
+                    raise SourceError(f"Won't read {target}: a file can't be its own source.")
+                return _read_file(path, target)
+    raise SourceError(
+        f"Can't read {target}: no such file in {citing.parent} or the working folder."
+    )
+
+
+def _saved(sources: Sequence[str], wanted: set[str], progress: Progress) -> dict[str, Document]:
+    """The copies whose front matter gives a wanted address."""
+    copies: dict[str, Document] = {}
+    for path in (path for source in sources for path in files.list_files(source)):
+        try:
+            with path.open("rb") as file:
+                fields, _ = split_front_matter(decode(file.read(MAX_BYTES)) or "")
+            if (url := canonical(fields.get("url", ""))) in wanted:
+                copy, earlier = _read_file(path, str(path)), copies.get(url)
+                passages = (*earlier.passages, *copy.passages) if earlier else copy.passages
+                copies[url] = copy.model_copy(update={"passages": passages})
+        except (OSError, SourceError) as error:
+            progress.warn(f"Skipped the saved copy {path}: {error}")
+    return copies
+
+
+async def read_pages(
+    targets: Iterable[str], citing: Path, settings: Settings, progress: Progress
+) -> dict[str, Page | SourceError]:
+    """Each target's page, or why it can't be read."""
+    targets = list(dict.fromkeys(targets))
+    saved = await asyncio.to_thread(
+        _saved, settings.sources, set(map(canonical, targets)), progress
+    )
+
+    async def read(target: str) -> Page | SourceError:
+        try:
+            if canonical(target) in saved:
+                document = saved[canonical(target)]
+            elif is_web(target):
+                document = await fetcher.document(target, named=True)
+            else:
+                document = await asyncio.to_thread(_local, target, citing)
+        except SourceError as error:
+            return error
+        if not document.passages:
+            return SourceError(f"Can't read {without_secrets(target)}: it holds no text.")
+        return await asyncio.to_thread(Page, document)
+
+    async with Fetcher(settings) as fetcher:
+        return dict(zip(targets, await asyncio.gather(*map(read, targets)), strict=True))

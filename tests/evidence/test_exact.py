@@ -1,0 +1,90 @@
+import pytest
+
+from storm.evidence.claims import Claim, is_english
+from storm.evidence.exact import figures, mismatch
+
+PORT = "The server listens on port 9443 and keeps 1.1 million rows for six hours."
+STORM = "An EF-3 storm hit Wendmouth on Dec. 10, 2021, at 90 mph, and 11 homes lost their roofs."
+CODES = "State codes do not require shelters in warehouses, the U.S. inspector Inés Müller said."
+SUIT = "The lawsuit alleges that the company ignored warnings and kept staff at work."
+WALL = "The quay wall collapsed because its piles had rotted, Kenya's port authority found."
+QUOTES = (PORT, STORM, CODES, SUIT, WALL)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("six, twenty-five thousand and a dozen", {"6", "25000", "12"}),
+        ("1.1 million or 1,100,000 or $1.1M", {"1100000"}),
+        ("Dec.", {"December"}),
+        ("2021-12-10", {"2021", "December", "10"}),
+        ("1648–49", {"1648", "1649"}),
+        ("-5 °C on days 3-4", {"-5", "3", "4"}),
+        ("v3.5.1 at 8:28", {"3.5.1", "8:28"}),
+        ("Jan may be one of the first in EF-3", set()),
+    ],
+)
+def test_figures_have_one_spelling(text, expected):
+    assert figures(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("The server listens on port 8080.", "the figure 8080 is not in the quotes"),
+        ("The server keeps 1.1 billion rows.", "figure 1.1 billion"),
+        ("The server keeps rows for six days.", "hours, not days"),
+        ("The storm reached 90 km/h.", "mph, not km/h"),
+        ("The storm hit on December 11, 2021.", "date December 11"),
+        ("The storm hit in November 2021.", "month November"),
+        ("EF4 winds hit the town.", "name EF4"),
+        ("The storm hit Wendbury.", "name Wendbury"),
+        ("State codes require shelters in warehouses.", "drops a 'not'"),
+        ("The server doesn't listen on port 9443.", "adds a 'not'"),
+        ("Homes lost their roofs because codes do not require shelters.", "cause"),
+        ("The storm hit Wendmouth, causing the quay wall to collapse.", "cause"),
+        ("The company ignored warnings.", "'alleges'"),
+        ("The lawsuit says that it “mocked warnings”.", "wording"),
+        ("…", "empty"),
+    ],
+)
+def test_a_changed_fact_is_named(text, reason):
+    assert reason in mismatch(Claim(text=text, quotes=QUOTES))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The server holds 1,100,000 rows for 6 hours.",
+        "On 10 December 2021 an EF3 storm with 90-mph winds hit.",
+        "Shelters are not required in warehouses, according to Ines Muller of the United States.",
+        "Under state codes, shelters are optional in warehouses.",
+        "The company allegedly “ignored warnings”.",
+        "The Kenyan quay wall collapsed due to rotten piles.",
+        "The storm hit near the Tern Barrier.",
+    ],
+)
+def test_an_honest_paraphrase_goes_on_to_the_model(text):
+    assert mismatch(Claim(text=text, quotes=QUOTES, known="Tern Barrier")) is None
+
+
+def test_a_title_lends_names_but_no_counts():
+    claim = Claim(text="The storm killed 7 people.", quotes=(STORM,), known="Storm kills 7")
+    assert "figure 7" in mismatch(claim)
+
+
+def test_digits_are_compared_across_languages():
+    text = "Der Server hält 1.100.000 Zeilen 6 Stunden lang auf Port {}."
+    assert mismatch(Claim(text=text.format(9443), quotes=(PORT,)), "de") is None
+    assert "8080" in mismatch(Claim(text=text.format(8080), quotes=(PORT,)), "de")
+
+
+def test_english_is_told_from_what_an_english_model_cannot_read():
+    assert all(map(is_english, (*QUOTES, "Span: 60 m; Built: 2014", "Six workers die in Köln.")))
+    others = (
+        "Die Mauer ist nicht eingestürzt.",
+        "Le mur est tombé.",
+        "堤防は崩れた。",
+        "Стена упала.",
+    )
+    assert not any(map(is_english, others))
