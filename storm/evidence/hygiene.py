@@ -3,6 +3,7 @@
 import re
 
 _INVISIBLE = re.compile(
+    r"\x1b\[[\d;]*[A-Za-z]|"  # a terminal's colours
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff"
     "\ud800-\udfff\ufffe\uffff\U000e0000-\U000e007f]"
 )

@@ -1,5 +1,6 @@
 """Passages in SQLite FTS5, ranked by BM25. Results depend on content alone, never on history."""
 
+import re
 import sqlite3
 import threading
 import unicodedata
@@ -17,6 +18,7 @@ from storm.records import Document, Passage, digest
 
 FORMAT = 1
 
+_ASCII_WORD = re.compile(r"[a-z][a-z0-9]*[+#]*|[0-9]+(?:[.,][0-9]+)*")
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (
     name TEXT PRIMARY KEY, stamp TEXT, digest TEXT, error TEXT, head TEXT
@@ -42,13 +44,16 @@ class Entry(NamedTuple):
     error: str | None
 
 
-def _words(text: str) -> list[str]:
-    return words(unicodedata.normalize("NFKC", text))
+def _spaced(text: str) -> str:
+    """The words of `text` between spaces. ASCII, which is most text, takes a shorter way."""
+    if text.isascii():
+        return " ".join(_ASCII_WORD.findall(text.lower())).replace(",", "")
+    return " ".join(words(unicodedata.normalize("NFKC", text)))
 
 
 def _expression(query: str) -> str:
     """Any of the query's words. Each is quoted, so that no punctuation is syntax."""
-    found = _words(query)
+    found = _spaced(query).split()
     wanted = [word for word in found if word not in STOP_WORDS and word != "s"] or found
     return " OR ".join(f'"{word}"' for word in dict.fromkeys(wanted)) or '""'
 
@@ -102,7 +107,7 @@ class Index:
             context = f"{passage.title} {passage.heading}"
             self._db.execute(
                 "INSERT INTO terms (rowid, body, context) VALUES (?, ?, ?)",
-                (row.lastrowid, " ".join(_words(passage.text)), " ".join(_words(context))),
+                (row.lastrowid, _spaced(passage.text), _spaced(context)),
             )
 
     def stretch(self, name: str, start: int = 0, end: int = 2**62) -> list[Passage]:

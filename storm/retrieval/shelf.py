@@ -69,6 +69,9 @@ def _readers_version() -> str:
         "sources/formats/*.py",
         "sources/documents.py",
         "sources/files.py",
+        "sources/walls.py",
+        "paths.py",
+        "retrieval/index.py",
         "evidence/hygiene.py",
         "evidence/words.py",
     )

@@ -47,4 +47,4 @@ def test_stripping_twice_changes_nothing_and_no_letter_is_invented(text):
 
 
 def test_clean_removes_what_cannot_be_seen_or_stored():
-    assert clean("a\x00\x1b\ud800b\u202e\tc\r\nd\xa0e") == "ab\tc\nd e"
+    assert clean("a\x00\x1b[32m\ud800b\u202e\tc\r\nd\xa0e") == "ab\tc\nd e"

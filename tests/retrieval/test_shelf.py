@@ -61,6 +61,13 @@ def test_no_query_is_a_syntax_error(query):
     assert len(index.search(query, 5)) <= 1
 
 
+@given(st.text("aB19,.+#_- ", max_size=20))
+def test_a_word_is_found_whether_or_not_the_query_is_ascii(text):
+    index = Index()
+    index.put("a", parse(f"{text} z".encode(), "-.txt"))
+    assert index.search(text, 5) == index.search(f"{text} …", 5)
+
+
 async def test_only_changed_files_are_read_and_a_bad_one_is_reported_every_time(monkeypatch):
     write(a="Alpha is first.", b="Beta is second.", bad="---\ntitle: a: b\n---\nText.")
     first, second = Progress(), Progress()

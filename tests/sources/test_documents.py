@@ -147,9 +147,11 @@ def test_a_long_paragraph_is_cut_between_sentences():
         (b"\xd0\xcf\x11\xe0" + bytes(100), "a.doc", "old or password-protected"),
         (b"<html><title>Just a moment...</title><p>Wait.</p>", "a.html", "bot wall"),
         (b"<html>" + b"<div>" * 5000 + b"deep", "a.html", "nest"),
+        (b">" * 99 + b" deep", "a.md", "nest too deep on line 1"),
+        (b'a,b\n1,2\n"x,1\n2,3\n', "a.csv", "line 3 is never closed"),
         (b"x" * (documents.MAX_TEXT_BYTES + 1), "a.md", "larger than 20 MB"),
     ],
-    ids=["binary", "doc", "wall", "nested", "large"],
+    ids=["binary", "doc", "wall", "nested", "quoted", "unclosed", "large"],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(data, name, cause):
     with pytest.raises(SourceError, match=cause):

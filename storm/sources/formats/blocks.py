@@ -33,7 +33,7 @@ class Reading(NamedTuple):
 def text_of(data: bytes) -> str:
     text = decode(data)
     if text is None or "\0" in text:
-        raise SourceError("it is not text, HTML, PDF or DOCX. Save it as one of those.")
+        raise SourceError("it holds binary data, so it is not text. Save it as UTF-8, PDF or DOCX.")
     return text.removeprefix("\ufeff")
 
 

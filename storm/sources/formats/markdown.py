@@ -7,11 +7,12 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from storm.errors import SourceError
 from storm.evidence.hygiene import strip_markers
 from storm.sources.formats.blocks import SENTENCE_END, Block, Reading, rejoin, row_text, text_of
 from storm.sources.formats.front_matter import split_front_matter
 
-MAX_NESTING = 40
+MAX_NESTING = 60  # a level of a list takes two
 # A page with this many menu entries was scraped, so its stray labels are furniture too.
 _SCRAPED = 10
 
@@ -21,10 +22,11 @@ class _Parser(MarkdownIt):
         return url  # addresses are thrown away, and tidying them is most of the parsing time
 
 
-_INLINE = _Parser("commonmark", {"maxNesting": MAX_NESTING}).enable("strikethrough")
+_INLINE = _Parser("commonmark", {"maxNesting": 10}).enable("strikethrough")
 _BLOCKS = _Parser("commonmark", {"maxNesting": MAX_NESTING}).enable("table").disable("inline")
 
 _MARKUP = re.compile(r"[\[*_`<\\&~]")
+_EMPHASIS = re.compile(r"(\*\*?)(?=\w)([^*]+)(?<=\w)\1")
 _TARGET = r"\((?:[^()\n]|\([^()\n]*\))*+\)"
 _IMAGE = re.compile(rf"!\[[^\[\]]*\]{_TARGET}")
 _ONLY_LINKS = re.compile(rf"(?:[\s|*_·•/-]*+\[[^\[\]]*\]{_TARGET})*+[\s|*_]*")
@@ -63,9 +65,13 @@ def _tag_text(tag: str) -> str:
 
 def _plain(source: str, env: dict[str, Any]) -> tuple[str, bool]:
     """The text of one block, and whether it is mostly links."""
-    source = _LEADER.sub("", _OBSIDIAN.sub(_wikilink, source))
-    if not _MARKUP.search(source):
-        return " ".join(source.split()), False
+    if "[[" in source or "%%" in source:
+        source = _OBSIDIAN.sub(_wikilink, source)
+    source = _LEADER.sub("", source)
+    # Most blocks hold no markup but simple emphasis, and the inline parser is slow.
+    simple = _EMPHASIS.sub(r"\2", source) if "*" in source else source
+    if not _MARKUP.search(simple):
+        return " ".join(simple.split()), False
     parts: list[str] = []
     linked, link_start, skip_until = 0, 0, ""
     for token in _INLINE.parseInline(source, env)[0].children or ():
@@ -137,6 +143,8 @@ def read_body(text: str) -> Reading:
     tokens = iter(_BLOCKS.parse(text, env))
     for token in tokens:
         line = token.map[0] + 1 if token.map else None
+        if token.level >= MAX_NESTING - 1:  # the parser would silently drop the rest
+            raise SourceError(f"its lists or quotes nest too deep on line {line}. Flatten them.")
         if token.type in ("list_item_open", "list_item_close"):
             depth += token.nesting
         elif token.type == "heading_open":

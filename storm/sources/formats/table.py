@@ -10,6 +10,8 @@ from itertools import islice
 from storm.errors import SourceError
 from storm.sources.formats.blocks import Block, Reading, row_text, text_of
 
+_END = "end"  # a last row of our own, which an unclosed quote would swallow
+
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each record that holds anything, with the line on which it starts."""
@@ -26,7 +28,8 @@ def _separator(text: str) -> str:
 
     def agreement(separator: str) -> int:
         widths = Counter(len(cells) for _, cells in islice(_records(text[:60_000], separator), 100))
-        return max((rows for width, rows in widths.items() if width > 1), default=0)
+        alike = max((rows for width, rows in widths.items() if width > 1), default=0)
+        return alike if alike > 1 or widths.total() == 1 else 0
 
     return max("\t;,|", key=agreement)
 
@@ -34,9 +37,11 @@ def _separator(text: str) -> str:
 def read(data: bytes) -> Reading:
     text = re.sub(r"\A\"?sep=.\"?(?=\n)", "", text_of(data))
     try:
-        records = list(_records(text, _separator(text)))
+        *records, (line, last) = _records(f"{text}\n{_END}", _separator(text))
     except csv.Error as error:
         raise SourceError(f"it is not valid CSV ({error}). Look for an unclosed quote.") from error
+    if last != [_END]:
+        raise SourceError(f"a quote in the row on line {line} is never closed. Close it.")
     filled = [sum(map(bool, cells)) for _, cells in records[:50]]
     if not filled:
         return Reading([])
