@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from jinja2.environment import TemplateModule
 
@@ -21,6 +21,7 @@ from storm.tree import (
     Bullets,
     Code,
     Paragraph,
+    Role,
     Row,
     Section,
     Sentence,
@@ -210,7 +211,7 @@ def _specimen() -> Article:
     fact = Sentence(text="Fact.", citations=(quote,))
     body = (Paragraph(sentences=(fact,)),)
     problem = Paragraph(sentences=(Sentence(text="The problem it solves.", citations=(quote,)),))
-    roles = ("body", "question", "findings", "contradictions", "gaps")
+    roles = [role for role in get_args(Role) if role != "problem"]
     below = (Section(heading="Below", blocks=body),)
     return Article(
         title="Title",

@@ -14,7 +14,7 @@
 #set list(indent: 0.4em, spacing: 0.85em)
 #set page(paper: "a4", margin: (x: 2.7cm, top: 2.4cm, bottom: 2.6cm), footer: context {
   set text(9pt, fill: muted)
-  grid(columns: (1fr, auto), gutter: 1em, doc.running, counter(page).display("1 / 1", both: true))
+  grid(columns: (1fr, auto), gutter: 1em, doc.running, text(dir: ltr, counter(page).display("1 / 1", both: true)))
 })
 #show heading: set block(above: 1.7em, below: 0.85em)
 #show heading: set text(12pt)
@@ -25,7 +25,7 @@
 #let breakable(it) = it.text.clusters().map(box).join()
 #show regex("[[:alnum:]_.%=&]{40,}"): breakable
 
-#let label-text(words) = text(8.5pt, fill: muted, weight: "bold", tracking: 0.08em, upper(words))
+#let label-text(words) = text(8.5pt, fill: muted, weight: "bold", tracking: 0.08em, box(text(dir: ltr, upper(words))))
 #let linked(words, href) = if href == "" { words } else { link(href, text(fill: accent, words)) }
 #let spans(them) = for span in them { if span.code { raw(span.text) } else { span.text } }
 #let marks(them) = for mark in them {
@@ -82,7 +82,7 @@
       blocks(rest)
     })
     block(above: 1.8em, below: 1em, sticky: true, label-text("Contents"))
-    text(10.5pt, outline(title: none, depth: 2, indent: 1.2em))
+    block(breakable: doc.sections.len() > 25, text(10.5pt, outline(title: none, depth: 2, indent: 1.2em)))
   } else {
     heading(level: section.level, section.heading)
     if section.confidence != none {
