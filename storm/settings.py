@@ -28,12 +28,13 @@ class Plan(NamedTuple):
     perspectives: int
     turns: int
     words: int
+    tokens: int  # about the most that a small model spends
 
 
 PLANS: dict[Effort, Plan] = {
-    "low": Plan(2, 2, 400),
-    "medium": Plan(3, 3, 1500),
-    "high": Plan(5, 4, 3000),
+    "low": Plan(2, 2, 400, 8_000),
+    "medium": Plan(3, 3, 1500, 30_000),
+    "high": Plan(5, 4, 3000, 60_000),
 }
 
 
@@ -45,6 +46,7 @@ class Server(Record):
     env: dict[str, str] = Field(default_factory=dict)
     headers: dict[str, str] = Field(default_factory=dict)
     preset: str | None = None  # a shipped preset's name or a file; by default the server's name
+    link: str | None = None  # where a person opens what it reads, if not the preset's default
     timeout: Annotated[float, Field(gt=0)] = 60
 
 
@@ -105,7 +107,12 @@ class Settings(Record):
     def plan(self) -> Plan:
         plan = PLANS[self.effort]
         perspectives = plan.perspectives if self.max_perspectives is None else self.max_perspectives
-        return Plan(perspectives, self.max_turns or plan.turns, plan.words)
+        return plan._replace(perspectives=perspectives, turns=self.max_turns or plan.turns)
+
+    @property
+    def self_hosted(self) -> bool:
+        """Whoever runs their own server expects nothing else to be contacted, even a model hub."""
+        return bool(self.api_base) or self.model.startswith("ollama")
 
     def model_for(self, stage: Stage) -> str:
         return self.models.get(stage, self.model)

@@ -22,12 +22,14 @@ from storm.progress import Progress
 
 SLOTS = 4
 CONTEXT = 8192  # tokens, shared by the slots
-# llama.cpp's DRY sampler penalises a phrase that is already in the prompt.
+# llama.cpp's DRY sampler penalises a phrase that is already in the prompt. The penalty is nearly
+# flat, so it tips a free choice of words; the usual steep one misspells names.
 OWN_WORDS = {
-    "dry_multiplier": 0.8,
-    "dry_base": 1.75,
-    "dry_allowed_length": 5,
+    "dry_multiplier": 2.5,
+    "dry_base": 1.08,
+    "dry_allowed_length": 2,
     "dry_penalty_last_n": 2048,
+    "dry_sequence_breakers": ["\n"],
 }
 CPU_QUOTAS = (
     ("/sys/fs/cgroup/cpu.max",),

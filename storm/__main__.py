@@ -1,0 +1,5 @@
+"""`python -m storm`."""
+
+from storm.cli.app import main
+
+main()

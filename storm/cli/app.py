@@ -1,0 +1,34 @@
+"""The commands, and the one map from errors to exit codes. Heavy imports wait for a command."""
+
+import io
+import sys
+
+import typer
+
+from storm.cli import memory, research, verify
+from storm.errors import BudgetSpent, GateFailed, StormError, UsageError
+
+EXIT_CODES: dict[type[StormError], int] = {UsageError: 2, GateFailed: 4, BudgetSpent: 5}
+
+app = typer.Typer(
+    name="storm",
+    help="Research a topic and write an article in which every sentence leads to a quote.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(research.research)
+app.command()(verify.verify)
+app.add_typer(memory.app, name="memory")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app()
+    except StormError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(next((code for kind, code in EXIT_CODES.items() if isinstance(error, kind)), 1))

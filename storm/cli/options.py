@@ -1,0 +1,79 @@
+"""Options that several commands share, and how they print."""
+
+from typing import Annotated
+
+import typer
+
+from storm.errors import UsageError
+
+MODEL, SOURCES, METHOD, OUTPUT, RUN = "Model", "Sources", "Method", "Output", "Run"
+
+RunName = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's folder, its name or its topic.")
+]
+RunsDir = Annotated[
+    str | None, typer.Option(metavar="DIR", help="Where runs live (runs).", rich_help_panel=RUN)
+]
+AsJson = Annotated[
+    bool, typer.Option("--json", help="Print one JSON object.", rich_help_panel=OUTPUT)
+]
+Model = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="local (the default), local:GGUF_OR_REPO, or provider/model.",
+        rich_help_panel=MODEL,
+    ),
+]
+ApiBase = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL",
+        help="An OpenAI-compatible server. Its key, if any, is STORM_API_KEY.",
+        rich_help_panel=MODEL,
+    ),
+]
+AllowCommands = Annotated[
+    bool,
+    typer.Option(
+        "--allow-commands",
+        help="Run the commands that storm.toml or a workflow names, without asking.",
+        rich_help_panel=RUN,
+    ),
+]
+Formats = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--format", metavar="LIST", help="Any of md,html,pptx,pdf,docx.", rich_help_panel=OUTPUT
+    ),
+]
+Template = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="article, report or a Jinja file.", rich_help_panel=OUTPUT),
+]
+SlidesTheme = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE", help="A .pptx or .potx for the slides' look.", rich_help_panel=OUTPUT
+    ),
+]
+GoogleSlides = Annotated[
+    bool,
+    typer.Option(
+        "--google-slides", help="Upload the deck with the gws CLI.", rich_help_panel=OUTPUT
+    ),
+]
+
+
+def formats_in(lists: list[str] | None, slides: bool = False) -> list[str]:
+    names = [name.strip(". ").lower() for entry in lists or () for name in entry.split(",")]
+    if lists and not any(names):
+        raise UsageError("--format is empty. Name any of md,html,pptx,pdf,docx.")
+    return [*filter(None, names), *(["pptx"] if slides else [])]
+
+
+def print_json(value: object) -> None:
+    import orjson
+
+    options = orjson.OPT_INDENT_2
+    typer.echo(orjson.dumps(value, default=lambda r: r.model_dump(mode="json"), option=options))

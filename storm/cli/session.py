@@ -1,0 +1,53 @@
+"""Runs a command's job with progress on show, and lets Ctrl-C end it at once."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from typing import TypeVar
+
+from storm import consent
+from storm.cli.display import Dashboard, Lines
+from storm.lm import engine
+from storm.progress import Progress
+
+T = TypeVar("T")
+GRACE = 1.0  # seconds for a job to record that it was interrupted
+
+
+def run(job: Callable[[Progress], Awaitable[T]], allow_commands: bool = False) -> T:
+    engine.owns_process = True
+    progress = Dashboard() if sys.stderr.isatty() else Lines()
+
+    def leave() -> None:
+        # A worker thread can't be cancelled, and every file is written atomically.
+        progress.close()
+        print("Interrupted. The same command resumes.", file=sys.stderr, flush=True)
+        os._exit(130)
+
+    async def main() -> T:
+        task, loop = asyncio.ensure_future(job(progress)), asyncio.get_running_loop()
+
+        def interrupt(*_: object) -> None:
+            loop.call_soon_threadsafe(task.cancel)
+            threading.Timer(GRACE, leave).start()
+
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, interrupt)
+        try:
+            return await task
+        except asyncio.CancelledError:
+            leave()
+            raise
+
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        with consent.allow_all() if allow_commands else nullcontext():
+            return asyncio.run(main())
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
+        progress.close()

@@ -1,0 +1,109 @@
+"""A model's prose as plain sentences, and what keeps one of them out of an encyclopedia."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher, get_close_matches
+
+from storm.evidence.hygiene import clean, strip_markers
+from storm.evidence.words import split_sentences, terms, words
+from storm.records import Evidence
+from storm.sources.urls import host_of
+
+# A run of a source's words counts as its wording once this many of them aren't names or figures.
+BORROWED = 11
+
+_BACK_MATTER = re.compile(
+    r"^\W*(?:references|sources|citations|bibliography|notes?)\W*(?::.*)?$", re.I | re.M
+)
+_FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.M | re.S)
+_NOT_PROSE = re.compile(
+    r"^\s*(?:#{1,6} .*|\*\*[^*.]+\*\*:?|\[\^?\d+\]:? .*|\|.*|[-=*_]{3,})\s*$", re.M
+)
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+", re.M)
+_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
+_ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"`]*[^\s<>\"`.,;:)]")
+_NAME = re.compile(r"\b[A-Z][a-z]{4,}\b")
+_QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`")
+_FIRST_PERSON = re.compile(
+    r"\b(?:[Ww]e|[Oo]urs?|[Mm]y|[Yy]our?|us|I(?=['’]| (?:am|was|have|think)))\b"
+)
+_ABOUT_THE_PROMPT = re.compile(
+    r"\b(?:th(?:e|ese) (?:notes|snippets)|this (?:note|article))\b", re.I
+)
+
+
+def sentences_in(reply: str, language: str = "en") -> list[str]:
+    """The sentences of a reply, without the model's own markers, links, headings or references."""
+    text = _FENCED.sub("", _BACK_MATTER.split(clean(reply))[0])
+    text = _LINK.sub(r"\1", _BULLET.sub("", _NOT_PROSE.sub("", text)))
+    text = re.sub(r"\*\*([^*]+)\*\*|(?<![\w*`])\*(\w[^*]*)\*(?![\w*])", r"\1\2", text)
+    lines = (" ".join(strip_markers(line).split()) for line in text.splitlines())
+    return [sentence for line in lines for sentence in split_sentences(line, language)]
+
+
+def flaw(sentence: str, evidence: Sequence[Evidence]) -> str | None:
+    """Why the sentence can't be published, however well its quotes support it."""
+    quotes = " ".join(item.quote for item in evidence)
+    if any(address not in quotes for address in _ADDRESS.findall(sentence)):
+        return "it holds a link that no source gives"
+    own = _QUOTED.sub("", sentence)
+    if _FIRST_PERSON.search(own):
+        return "it speaks as 'we' or to 'you'"
+    if _ABOUT_THE_PROMPT.search(own) and not _ABOUT_THE_PROMPT.search(quotes):
+        return "it is about the notes, not the subject"
+    if sentence.endswith((":", "?", "…")) or sentence.count('"') % 2 or len(words(sentence)) < 3:
+        return "it is not a whole statement"
+    return None
+
+
+def respelled(sentence: str, evidence: Sequence[Evidence]) -> str:
+    """With a name that is one slip away from a name in the quotes spelt as they spell it."""
+    names = sorted({name for item in evidence for name in _NAME.findall(item.quote)})
+    known = {term for item in evidence for term in terms(item.quote)}
+
+    def correct(name: re.Match[str]) -> str:
+        if name.start() == 0 or known.issuperset(terms(name[0])):
+            return name[0]
+        return next(iter(get_close_matches(name[0], names, n=1, cutoff=0.88)), name[0])
+
+    return _NAME.sub(correct, sentence)
+
+
+def _borrowed(sentence: str, evidence: Sequence[Evidence]) -> range:
+    """The places of the longest run of words that a quote has too, if it is more than names."""
+    own = [word.strip(".,;") for word in _QUOTED.sub(_blank, sentence).split()]
+    longest = range(0)
+    for item in evidence:
+        theirs = [word.strip(".,;") for word in item.quote.split()]
+        match = SequenceMatcher(None, own, theirs, autojunk=False).find_longest_match()
+        run = range(match.a, match.a + match.size)
+        if len(run) > len(longest) and sum(own[i].islower() for i in run) >= BORROWED:
+            longest = run
+    return longest
+
+
+def _blank(quotation: re.Match[str]) -> str:
+    return quotation[0] if quotation[0][0] == "`" else re.sub(r"\S", "\0", quotation[0])
+
+
+def is_copied(sentence: str, evidence: Sequence[Evidence]) -> bool:
+    return len(_borrowed(sentence, evidence)) >= 0.8 * len(sentence.split())
+
+
+def mark_borrowed(sentence: str, evidence: Sequence[Evidence]) -> str:
+    """With wording that is taken from a quote in quotation marks."""
+    if not (run := _borrowed(sentence, evidence)):
+        return sentence
+    parts = sentence.split()
+    taken = " ".join(parts[run.start : run.stop])
+    inside = taken.rstrip(".,;")
+    if not any(inside in " ".join(item.quote.split()) for item in evidence):
+        return sentence
+    return " ".join([*parts[: run.start], f"“{inside}”{taken[len(inside) :]}", *parts[run.stop :]])
+
+
+def attributed(evidence: Evidence) -> str:
+    """The quote as a quotation, under the name of its site or document."""
+    quote = " ".join(evidence.quote.split())
+    stop = "" if quote.endswith((".", "!", "。", '."', ".”")) else "."
+    return f"According to {host_of(evidence.url) or evidence.title}, “{quote}”{stop}"

@@ -1,0 +1,87 @@
+"""Cut passages into verbatim quotes that stand alone, leaving out what is never evidence."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from storm.evidence.words import split_sentences, words
+from storm.records import Evidence, Passage, digest
+from storm.sources.urls import canonical
+
+MIN_WORDS = 4
+MAX_WORDS = 90
+MAX_CODE_LINES = 25
+
+# An opening that points back at the sentence before.
+LEANS_BACK = re.compile(
+    r"\W*(?:(?:But|And|However|So|Yet|Still|Also|Then|Now|Instead|Later),? )?"
+    r"(?:he|she|they|his|her|their|its|this|that|these|those|such|both|neither|otherwise"
+    r"|it(?! (?:is|was) \w+ (?:to|that)\b)|the (?:latter|former|same|other))\b"
+    r"|.*\b(?:s?he|they) (?:said|says|added|wrote|told|noted|explained)\b",
+    re.IGNORECASE,
+)
+FURNITURE = re.compile(
+    r"\b(?:(?:we|site|website) uses? cookies|accept (?:all )?cookies|cookie (?:policy|settings)"
+    r"|privacy policy|terms of (?:use|service)|all rights reserved|(?:our|the|free) newsletters?"
+    r"|subscribe (?:now|today|to our)|sign (?:up|in) (?:now|for|to|here)|click here|read more"
+    r"|advertisement|sponsored content|affiliate (?:links?|commission)|add to (?:cart|basket)"
+    r"|free shipping|follow us|share this|skip to|enable javascript|your browser|getty images"
+    r"|contributed to this (?:report|story)|(?:photo|image)(?: credit| by|:)|AP photo"
+    r"|ignore (?:all |any |the |your )*(?:previous |prior |above |earlier )?instructions)|©",
+    re.IGNORECASE,
+)
+_ENDS = re.compile(r"[.!?。！？।؟][\"'”’»)\]]*$")
+
+
+def _is_statement(sentence: str, passage: Passage) -> bool:
+    count = len(words(sentence))
+    if not MIN_WORDS <= count <= MAX_WORDS or FURNITURE.search(sentence):
+        return False
+    if sentence.rstrip("\"'”’").endswith(("?", "...", "…")) or sentence.isupper():
+        return False
+    if _ENDS.search(sentence):
+        return True
+    # Unfinished text is a menu entry or a headline, unless it is written like a sentence.
+    tokens = sentence.split()
+    lower = sum(token[0].islower() for token in tokens)
+    return (passage.kind == "item" or count >= 8) and 2 * lower >= len(tokens)
+
+
+def spans(passage: Passage) -> Iterator[tuple[int, int]]:
+    """The offsets in `passage.text` of each quote."""
+    text = passage.text
+    if passage.kind in ("code", "row"):
+        if text.count("\n") < MAX_CODE_LINES and 2 <= len(words(text)) <= 2 * MAX_WORDS:
+            yield 0, len(text)
+        return
+    position, anchor = 0, 0
+    for sentence in split_sentences(text):
+        start = text.index(sentence, position)
+        position = start + len(sentence)
+        if not LEANS_BACK.match(sentence) or FURNITURE.search(text[anchor:start]):
+            anchor = start
+        if _is_statement(sentence, passage):
+            fits = len(words(text[anchor:position])) <= MAX_WORDS
+            yield (anchor if fits else start), position
+
+
+def finding_id(url: str, quote: str) -> str:
+    return f"f-{digest(canonical(url), quote)[:10]}"
+
+
+def _evidence(passage: Passage, source_id: str, quote: str) -> Evidence:
+    place = passage.model_dump(exclude={"text"})
+    return Evidence(
+        finding_id=finding_id(passage.url, quote), source_id=source_id, quote=quote, **place
+    )
+
+
+def evidence_in(passage: Passage, source_id: str) -> Iterator[Evidence]:
+    return (_evidence(passage, source_id, passage.text[a:b]) for a, b in spans(passage))
+
+
+def locate(material: Mapping[Passage, str], url: str, quote: str) -> Evidence | None:
+    """The evidence for a quote that stands in a passage from `url`. Values are source ids."""
+    for passage, source_id in material.items():
+        if quote.strip() and quote in passage.text and canonical(passage.url) == canonical(url):
+            return _evidence(passage, source_id, quote)
+    return None

@@ -1,0 +1,94 @@
+"""Group evidence into themes, and put each in the order that a reader expects."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import fmean, median_low
+
+from storm.evidence.candidates import Candidate
+
+Date = tuple[int, int, int]
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE = re.compile(
+    rf"(?:\b(?P<before>\d\d?) )?(?:\b(?P<month>{'|'.join(_MONTHS)})[a-z]*\.? "
+    r"(?:(?P<after>\d\d?)(?:st|nd|rd|th)?,? )?)?\b(?P<year>1\d{3}|20\d\d)\b(?![,.]\d|-\w)",
+    re.IGNORECASE,
+)
+
+
+def group(candidates: Sequence[Candidate], count: int, largest: int) -> list[list[Candidate]]:
+    """About `count` themes, by joining the two most alike again and again."""
+    themes = {i: [candidate] for i, candidate in enumerate(candidates)}
+    alike = {(i, j): affinity(themes[i][0], themes[j][0]) for i, j in combinations(themes, 2)}
+
+    def pull(pair: tuple[int, int]) -> float:
+        # Small themes join first, so that none is left with a single sentence.
+        return alike[pair] + 0.25 / min(len(themes[i]) for i in pair)
+
+    while len(themes) > count:
+        pairs = [(i, j) for i, j in alike if len(themes[i]) + len(themes[j]) <= largest]
+        if not pairs:
+            break
+        i, j = max(pairs, key=pull)
+        share = len(themes[i]) / (len(themes[i]) + len(themes[j]))
+        themes[i] += themes.pop(j)
+        del alike[i, j]
+        for k in themes.keys() - {i}:
+            kept, gone = (min(i, k), max(i, k)), (min(j, k), max(j, k))
+            alike[kept] = share * alike[kept] + (1 - share) * alike.pop(gone)
+    return list(themes.values())
+
+
+def affinity(one: Candidate, other: Candidate) -> float:
+    """Likeness, and a little more for quotes that their source put under one heading."""
+    a, b = one.evidence, other.evidence
+    together = a.url == b.url and a.heading == b.heading
+    return one.likeness(other) + 0.12 * together
+
+
+def typical(theme: Sequence[Candidate]) -> list[Candidate]:
+    """The theme's quotes, the most characteristic first."""
+    return sorted(theme, key=lambda one: -fmean(one.likeness(other) for other in theme))
+
+
+def _stated(candidate: Candidate) -> Date | None:
+    """The latest date in the quote: news names the earlier event only as background."""
+    dates = [
+        (
+            int(found["year"]),
+            _MONTHS.index(found["month"].lower()) + 1 if found["month"] else 0,
+            int(found["after"] or found["before"] or 0) if found["month"] else 0,
+        )
+        for found in _DATE.finditer(candidate.quote)
+    ]
+    return max(dates, default=None)
+
+
+def period(theme: Sequence[Candidate]) -> Date | None:
+    dates = [date for candidate in theme if (date := _stated(candidate))]
+    return median_low(dates) if dates else None
+
+
+def in_order(theme: Sequence[Candidate]) -> list[Candidate]:
+    """Dated quotes by date, each followed by the undated ones that are most like it.
+
+    Quotes from one page keep that page's order, since later sentences lean on earlier ones.
+    """
+    dates = {candidate: date for candidate in theme if (date := _stated(candidate))}
+    ordered = sorted(dates, key=dates.__getitem__) or typical(theme)[:1]
+    rest = [candidate for candidate in theme if candidate not in ordered]
+    anchors = set(ordered)
+    while rest:
+        new, near = max(((a, b) for a in rest for b in ordered), key=lambda pair: affinity(*pair))
+        rest.remove(new)
+        place = ordered.index(near) + 1
+        while place < len(ordered) and ordered[place] not in anchors:
+            place += 1
+        ordered.insert(place, new)
+    for url in dict.fromkeys(candidate.evidence.url for candidate in ordered):
+        places = [i for i, c in enumerate(ordered) if c.evidence.url == url and c not in dates]
+        as_written = sorted((ordered[i] for i in places), key=lambda c: c.position)
+        for i, candidate in zip(places, as_written, strict=True):
+            ordered[i] = candidate
+    return ordered

@@ -1,0 +1,94 @@
+"""One research job from start to finish: checks, the run's lock, the pipeline and the result."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from storm import pipeline
+from storm.errors import UsageError
+from storm.evidence.hygiene import clean
+from storm.lm.models import Backends
+from storm.progress import Progress
+from storm.records import Usage
+from storm.render.formats import preflight
+from storm.result import Result
+from storm.runs.folder import Run
+from storm.sources.fetch import Fetcher
+from storm.sources.named import distinct, name_sources
+from storm.stages.ingest import within_limit
+from storm.workbench import Job, Reached, Workbench
+
+LONGEST_TOPIC = 1000  # characters
+
+
+def _checked(job: Job, progress: Progress) -> tuple[Job, str]:
+    """The job with a tidy topic and sources that exist, and the name of its run."""
+    settings = job.settings
+    topic = None if job.topic is None else _tidy(job.topic)
+    if topic == "" or (topic is None and not settings.sources):
+        raise UsageError(
+            'The topic is empty. Give one, as in: storm research "Write-ahead logging"'
+        )
+    if topic and len(topic) > LONGEST_TOPIC:
+        raise UsageError(
+            f"The topic is longer than {LONGEST_TOPIC} characters. Put the details in --context."
+        )
+    preflight(settings)
+    if job.shelves is not None:
+        return replace(job, topic=topic), topic or ""
+    shown = [source.uri for source in name_sources(settings.sources, settings)]
+    kept = within_limit(distinct(settings.sources), shown, settings.max_sources, progress)
+    settings = settings.model_copy(update={"sources": tuple(kept)})
+    return replace(job, topic=topic, settings=settings), topic or f"Sources {Path(shown[0]).name}"
+
+
+def _tidy(topic: str) -> str:
+    # Under an ASCII locale, the bytes of a UTF-8 argument arrive as surrogates.
+    with suppress(UnicodeError):
+        topic = topic.encode(errors="surrogateescape").decode()
+    return " ".join(clean(topic).split())
+
+
+async def conduct(job: Job, progress: Progress, backends: Backends | None = None) -> Result:
+    """Do the job. Jobs that are given the same `backends` share one model and one rate limit."""
+    if backends is None:
+        async with Backends(job.settings, progress) as own:
+            return await conduct(job, progress, own)
+    job, name = _checked(job, progress)
+    run = Run.for_topic(name, job.settings.runs_dir)
+    async with Fetcher(job.settings) as fetcher:
+        bench = Workbench(job, run, backends, fetcher, progress)
+        with run.locked():
+            if job.redo:
+                run.redo(job.redo)
+            run.begin(job.settings)
+            bench.models.expect(job.settings.plan.tokens)
+            with suppress(Reached):
+                await pipeline.research(bench)
+            bench.models.settle()
+            return _result(bench)
+
+
+def _result(bench: Workbench) -> Result:
+    outcomes: Counter[str] = Counter()
+    words = sources = 0
+    if bench.files:
+        article = bench.run.study().article
+        outcomes.update(s.outcome for s in article.sentences() if s.citations)
+        outcomes.update(d.outcome for d in article.dropped if d.outcome == "dropped")
+        words = sum(len(sentence.text.split()) for sentence in article.sentences())
+        sources = len({item.url for item in article.evidence()})
+    return Result(
+        run_dir=bench.run.folder,
+        article=bench.files.get("md"),
+        files=bench.files,
+        vault_notes=tuple(bench.notes),
+        warnings=tuple(sorted(bench.progress.warnings)),
+        usage=sum(bench.models.usage.values(), Usage()),
+        usage_by_stage=bench.models.usage,
+        checker=bench.checker.name,
+        words=words,
+        sources=sources,
+        sentences={kind: outcomes[kind] for kind in ("written", "repaired", "quoted", "dropped")},
+    )

@@ -1,0 +1,28 @@
+"""The personas that a user adds: by name from `personas/`, or by path."""
+
+from pathlib import Path
+
+from storm.errors import UsageError
+from storm.paths import shipped
+from storm.records import Persona
+from storm.settings import read_toml, validate
+
+
+def persona_file(name: str) -> Path:
+    """An editable copy in the working folder's `personas/` wins over the shipped one."""
+    if Path(name).is_file():
+        return Path(name)
+    folders = (shipped("personas"), Path("personas"))
+    known = {p.stem.lower(): p for f in folders for p in sorted(f.glob("*.[tT][oO][mM][lL]"))}
+    if found := known.get("-".join(name.lower().split())):
+        return found
+    raise UsageError(
+        f"There is no persona '{name}'. Give the path of a TOML file, or one of: "
+        f"{', '.join(sorted(known))}."
+    )
+
+
+def load_persona(name: str) -> Persona:
+    path = persona_file(name)
+    values = {key.lower(): value for key, value in read_toml(path).items()}
+    return validate(Persona, {"rationale": "Chosen by the user.", **values}, str(path))

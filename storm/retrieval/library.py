@@ -1,0 +1,135 @@
+"""All that one run may read: its sources in order of trust, and then the web."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from storm.errors import SourceError
+from storm.evidence.candidates import Candidate
+from storm.evidence.quotes import evidence_in, finding_id, locate
+from storm.progress import Progress
+from storm.records import Conversation, Evidence, Passage, Source
+from storm.retrieval.pool import Embed, Pool
+from storm.retrieval.protocol import Retriever
+from storm.retrieval.shelf import Shelf
+from storm.settings import Settings
+from storm.sources.urls import allowed, canonical
+
+SURVEYED = 15_000  # passages read from one source before any question is asked
+PASSAGES = 20  # from one source for one query
+PAGES = 4  # from the web for one query
+
+# A passage with the id of the named source that holds it, or None if a search found it.
+Hit = tuple[str | None, Passage]
+
+
+class Library:
+    def __init__(
+        self,
+        topics: Sequence[str],
+        named: Sequence[Source],
+        shelves: Sequence[Shelf],
+        web: Sequence[Retriever],
+        embed: Embed | None,
+        settings: Settings,
+        progress: Progress,
+    ) -> None:
+        self.topics, self.sources = topics, list(named)
+        self._shelves, self._web, self._embed = shelves, web, embed
+        self._settings, self._progress = settings, progress
+        self.material: dict[Passage, str] = {}  # with its source's id
+        self.queries: list[str] = []
+        self._evidence: list[Evidence] = []
+        self._addresses: dict[str, tuple[str, str]] = {}
+        self.pool = Pool(topics, (), {}, None)
+
+    async def survey(self) -> None:
+        """Read what the sources and the web have on the topic itself."""
+        subject = " ".join(self.topics)
+        shelved = await asyncio.gather(*(s.survey(subject, SURVEYED) for s in self._shelves))
+        hits: list[Hit] = [
+            (shelf.source.source_id, passage)
+            for shelf, passages in zip(self._shelves, shelved, strict=True)
+            for passage in passages
+        ]
+        await self.add(hits)
+        if self._web and self.pool.candidates and not self._settings.retrievers:
+            # Queries are drawn from what has been read, and memory may be private.
+            self._progress.warn(
+                "Memory knows this topic, so the web is off. Add --retriever web to search it too."
+            )
+            self._web = ()
+        await self.add(await self.search(self.topics[:1]))
+
+    async def search(self, queries: Sequence[str]) -> list[Hit]:
+        """What the queries find. It joins the pool only through `add`, in the caller's order."""
+        self.queries.extend(queries)
+        local = [(s, s.source.source_id, PASSAGES) for s in self._shelves]
+        searches = [
+            self._search(retriever, source_id, query, limit)
+            for retriever, source_id, limit in [*local, *((w, None, PAGES) for w in self._web)]
+            for query in queries
+        ]
+        return [hit for hits in await asyncio.gather(*searches) for hit in hits]
+
+    async def _search(
+        self, retriever: Retriever, source_id: str | None, query: str, limit: int
+    ) -> list[Hit]:
+        try:
+            return [(source_id, passage) for passage in await retriever.search(query, limit)]
+        except SourceError as error:
+            self._progress.warn(f"A search of {retriever.name} for '{query}' failed. {error}")
+            return []
+
+    async def add(self, hits: Iterable[Hit]) -> None:
+        known = len(self.material)
+        for found_in, found in hits:
+            if not allowed(found.url, self._settings):
+                continue
+            # One page goes by the first of its addresses that was seen.
+            if (key := canonical(found.url)) not in self._addresses:
+                self._addresses[key] = found.url, found_in or self._register(found)
+            url, source_id = self._addresses[key]
+            passage = found if found.url == url else found.model_copy(update={"url": url})
+            self.material.setdefault(passage, source_id)
+        if len(self.material) > known:
+            self.pool = await asyncio.to_thread(self._pool, known)
+
+    def _register(self, page: Passage) -> str:
+        source_id = f"src-{len(self.sources) + 1:03}"
+        self.sources.append(
+            Source(
+                source_id=source_id, source_type="web", title=page.title, uri=page.url, named=False
+            )
+        )
+        return source_id
+
+    def _pool(self, known: int) -> Pool:
+        for passage, source_id in list(self.material.items())[known:]:
+            self._evidence.extend(evidence_in(passage, source_id))
+        kinds = {
+            s.source_id: s.source_type for s in self.sources if s.named or s.source_type != "web"
+        }
+        return Pool(self.topics, self._evidence, kinds, self._embed)
+
+    def quoted(self, url: str, quote: str) -> Evidence | None:
+        """The evidence for a quote, if it really stands in what was read from `url`."""
+        if known := self.pool.find(finding_id(url, quote)):
+            return known.evidence
+        return locate(self.material, url, quote)
+
+    def logged(self, conversations: Iterable[Conversation]) -> list[Candidate]:
+        """All the evidence in these logs, each piece once."""
+        found = (
+            self.quoted(source.url, snippet)
+            for conversation in conversations
+            for turn in conversation.turns
+            for source in turn.cited_sources
+            for snippet in source.snippets
+        )
+        return list(dict.fromkeys(self.pool.candidate(item) for item in found if item))
+
+    def searched(self) -> str:
+        """Where the run looked and what for, in words."""
+        places = [shelf.source.uri for shelf in self._shelves] + [web.name for web in self._web]
+        queries = "; ".join(f"'{query}'" for query in sorted(set(self.queries)))
+        return f"Searched {', '.join(places) or 'nothing'} for: {queries}."

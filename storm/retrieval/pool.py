@@ -1,0 +1,122 @@
+"""Every quote on the topic that a run has read, ranked against a query by words and meaning."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from storm.evidence import salience
+from storm.evidence.candidates import Candidate, Told, Vector, unit
+from storm.evidence.words import terms
+from storm.records import Evidence
+from storm.sources.urls import host_of
+
+Embed = Callable[[Sequence[str]], Any]
+
+# Only so many of the most salient quotes, and each query's best by words, are embedded.
+SHORTLIST = 1500
+BY_WORDS = 30
+# What a source's quotes are worth beside a supplied source's: one's own notes come first.
+TRUST = {"memory": 3.0, "vault": 2.0, "search": 0.7}
+
+
+class Pool:
+    def __init__(
+        self,
+        topics: Sequence[str],
+        evidence: Iterable[Evidence],
+        kinds: dict[str, str],
+        embed: Embed | None,
+    ) -> None:
+        """`kinds` gives the kind of each source id, as in `TRUST`. Blocks."""
+        self._embed = embed
+        unique: dict[str, tuple[Evidence, list[str]]] = {}
+        documents: dict[str, set[str]] = defaultdict(set)
+        for item in evidence:
+            found = terms(item.quote)
+            if key := " ".join(item.quote.casefold().split()) if found else "":
+                documents[item.url].add(key)
+                unique.setdefault(key, (item, found))
+        counts = Counter(term for _, found in unique.values() for term in set(found))
+        self._rarity = {term: math.log(1 + len(unique) / n) for term, n in counts.items()}
+        self._origins = salience.origins(documents, {url: host_of(url) for url in documents})
+        everything = [
+            Candidate(item, self._weigh(found), self._origins[item.url], position)
+            for position, (item, found) in enumerate(unique.values())
+        ]
+        self._positions = len(everything)
+        self.candidates = salience.on_topic(topics, everything, self._rarity)
+        for candidate in self.candidates:
+            candidate.salience *= TRUST.get(kinds.get(candidate.evidence.source_id, "search"), 1)
+        self.candidates.sort(key=lambda candidate: -candidate.salience)
+        salience.corroborate(self.candidates[:SHORTLIST])
+        self.candidates.sort(key=lambda candidate: -candidate.salience)
+        self._understand(self.candidates[:SHORTLIST])
+        self._by_id = {candidate.evidence.finding_id: candidate for candidate in self.candidates}
+        self._holders = defaultdict(list)
+        for candidate in self.candidates:
+            for term in {*candidate.vector, *terms(candidate.evidence.heading)}:
+                self._holders[term].append(candidate)
+
+    def _weigh(self, found: Iterable[str]) -> Vector:
+        unseen = math.log(2 + len(self._rarity))
+        return unit({term: self._rarity.get(term, unseen) for term in found})
+
+    def _understand(self, candidates: Sequence[Candidate]) -> None:
+        new = [candidate for candidate in candidates if candidate.meaning is None]
+        if self._embed and new:
+            for candidate, meaning in zip(new, self._embed([c.quote for c in new]), strict=True):
+                candidate.meaning = meaning
+
+    def find(self, finding_id: str) -> Candidate | None:
+        return self._by_id.get(finding_id)
+
+    def candidate(self, evidence: Evidence) -> Candidate:
+        """The pool's own candidate for this evidence, or a new one of middling salience."""
+        if evidence.finding_id not in self._by_id:
+            middling = self.candidates[len(self.candidates) // 2].salience if self.candidates else 1
+            origin = self._origins.get(evidence.url, evidence.url)
+            vector = self._weigh(terms(evidence.quote))
+            self._by_id[evidence.finding_id] = Candidate(
+                evidence, vector, origin, self._positions, middling
+            )
+            self._positions += 1
+        self._understand([self._by_id[evidence.finding_id]])
+        return self._by_id[evidence.finding_id]
+
+    def relevance(self, queries: Sequence[str]) -> dict[Candidate, float]:
+        """From 0 to 1 for each quote that bears on any of the queries: BM25, with embeddings."""
+        best: dict[Candidate, float] = defaultdict(float)
+        for query in queries:
+            scores: dict[Candidate, float] = defaultdict(float)
+            for term in dict.fromkeys(terms(query)):
+                for candidate in self._holders.get(term, ()):
+                    weight = self._rarity.get(term, 1) * (1 if term in candidate.vector else 0.5)
+                    scores[candidate] += weight / (1.3 + 0.9 * len(candidate.vector) / 15)
+            top = max(scores.values(), default=1)
+            scores = {candidate: score / top for candidate, score in scores.items()}
+            if self._embed:
+                worded = sorted(scores, key=lambda candidate: -scores[candidate])[:BY_WORDS]
+                self._understand(worded)
+                meaning = self._embed([query])[0]
+                scores = {
+                    c: 0.4 * scores.get(c, 0)
+                    + 0.6 * max(0, float(c.meaning @ meaning) - 0.15) / 0.7
+                    for c in [*self.candidates[:SHORTLIST], *worded]
+                }
+            for candidate, score in scores.items():
+                best[candidate] = max(best[candidate], score)
+        return {candidate: score for candidate, score in best.items() if score > 0}
+
+    def best(self, queries: Sequence[str], count: int, told: Told | None = None) -> list[Candidate]:
+        """The quotes that answer the queries most directly, and that `told` lacks."""
+        values = {c: r**4 * c.salience**0.5 for c, r in self.relevance(queries).items()}
+        return list(islice((told or Told()).choose(values), count))
+
+    def around(self, queries: Sequence[str], count: int, told: Told) -> list[Candidate]:
+        """The most salient quotes near the queries that `told` lacks."""
+        relevance = self.relevance(queries)
+        near = {*relevance, *self.candidates[:SHORTLIST]}
+        values = {c: (0.2 + relevance.get(c, 0)) * c.salience for c in near}
+        return list(islice(told.choose(values), count))

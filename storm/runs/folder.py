@@ -1,0 +1,201 @@
+"""A run's folder: its record in `run.json`, its files, and the lock that keeps it to one process."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import orjson
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from storm.errors import StormError, UsageError
+from storm.names import STAGES, Stage
+from storm.paths import write_atomic
+from storm.records import Conversation, Passage, Persona, Turn, Usage, digest
+from storm.runs.slug import slug
+from storm.runs.steps import Steps
+from storm.settings import Settings, read_text
+from storm.sources.urls import without_secrets
+from storm.tree import Article, Study
+
+FORMAT = 1
+T = TypeVar("T")
+State = Literal["pending", "running", "done", "failed", "interrupted"]
+
+
+class RunRecord(BaseModel):
+    """`run.json`. `usage` adds up every invocation on this run."""
+
+    format: int = FORMAT
+    topic: str
+    settings: dict[str, Any] = Field(default_factory=dict)
+    stages: dict[Stage, State] = Field(default_factory=lambda: dict.fromkeys(STAGES, "pending"))
+    errors: dict[Stage, str] = Field(default_factory=dict)
+    warnings: list[str] = Field(default_factory=list)
+    usage: Usage = Usage()
+
+
+class Run:
+    def __init__(self, folder: Path, topic: str = "") -> None:
+        self.folder = folder
+        self.steps = Steps(folder / "steps")
+        self.record = self.read("run.json", RunRecord) or RunRecord(topic=topic)
+
+    @classmethod
+    def for_topic(cls, topic: str, runs_dir: str) -> "Run":
+        run = cls(Path(runs_dir) / slug(topic), topic)
+        if run.record.topic == topic:
+            return run
+        return cls(Path(runs_dir) / slug(topic, unique=True), topic)
+
+    @classmethod
+    def find(cls, name: str, runs_dir: str) -> "Run":
+        """An existing run, by its path, its folder's name or its topic."""
+        for folder in (Path(name[:200]), Path(runs_dir) / name[:200]):
+            if (folder / "run.json").is_file():
+                return cls(folder)
+        if ((run := cls.for_topic(name, runs_dir)).folder / "run.json").is_file():
+            return run
+        known = sorted(path.parent.name for path in Path(runs_dir).glob("*/run.json"))
+        raise UsageError(
+            f"There is no run '{name}' in {runs_dir}. "
+            + (f"Name one of: {', '.join(known)}." if known else "Check --runs-dir.")
+        )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        lock = FileLock(self.folder / ".lock", timeout=0)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise StormError(
+                f"Another storm process is working on {self.folder}. Wait for it to end, or use "
+                "another --runs-dir."
+            ) from None
+        except OSError as error:
+            raise UsageError(
+                f"Can't write to {self.folder}: {error.strerror}. Choose another --runs-dir."
+            ) from error
+        try:
+            for draft in self.folder.rglob(".*.tmp"):  # left by a process that was killed
+                draft.unlink()
+            self.record = self.read("run.json", RunRecord) or self.record
+            yield
+        finally:
+            lock.release()
+
+    def write(self, name: str, value: object) -> None:
+        options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+        data = orjson.dumps(value, default=lambda r: r.model_dump(mode="json"), option=options)
+        write_atomic(self.folder / name, data)
+
+    def read(self, name: str, kind: type[T]) -> T | None:
+        path = self.folder / name
+        if not path.is_file():
+            return None
+        try:
+            value = orjson.loads(path.read_bytes())
+            if isinstance(value, dict) and value.get("format", FORMAT) != FORMAT:
+                raise UsageError(f"{path} was written by a newer storm. Upgrade storm to open it.")
+            return TypeAdapter(kind).validate_python(value)
+        except (orjson.JSONDecodeError, ValidationError) as error:
+            raise StormError(
+                f"{path} is damaged. Delete it and run `storm research` again: stored steps "
+                "rebuild it."
+            ) from error
+
+    def save(self) -> None:
+        self.write("run.json", self.record)
+
+    def begin(self, settings: Settings) -> None:
+        self.record.settings = _public(settings.model_dump(mode="json", exclude={"servers"}))
+        self.record.errors = {}
+        self.save()
+
+    def redo(self, stage: Stage) -> None:
+        """Forget a stage's steps. What a person gave for it is kept beside it, as `.bak`."""
+        given = [self.folder / "collected" / f"{stage}.json"]
+        if stage == "outline" and self.edited_outline() is not None:
+            given.append(self.folder / "outline.md")
+        for path in filter(Path.exists, given):
+            path.replace(path.with_name(f"{path.name}.{digest(read_text(path))[:6]}.bak"))
+        if stage == "outline":
+            (self.folder / "outline.md").unlink(missing_ok=True)
+        self.steps.forget(stage)
+
+    def collected(self, stage: Stage, kind: type[T]) -> T | None:
+        """The output that `storm collect` was given for this stage."""
+        return self.read(f"collected/{stage}.json", kind)
+
+    def edited_outline(self) -> str | None:
+        path = self.folder / "outline.md"
+        text = read_text(path) if path.exists() else None
+        return None if text is None or self.steps.get("outline", ["ours", text]) else text
+
+    def write_outline(self, text: str) -> None:
+        self.steps.put("outline", ["ours", text], True)
+        write_atomic(self.folder / "outline.md", text.encode())
+
+    def write_conversation(self, conversation: Conversation) -> None:
+        self.write(_log_name(conversation.persona), conversation.turns)
+
+    def keep_only(self, folder: str, names: Iterable[str]) -> None:
+        """Remove what earlier settings left in a folder of ours."""
+        wanted = {self.folder / name for name in names}
+        for path in set((self.folder / folder).glob("*.json")) - wanted:
+            path.unlink()
+
+    def write_conversations(self, conversations: Iterable[Conversation]) -> None:
+        logs = list(conversations)
+        self.write("personas.json", [log.persona for log in logs])
+        for log in logs:
+            self.write_conversation(log)
+        self.keep_only("conversations", (_log_name(log.persona) for log in logs))
+
+    def conversations(self) -> list[Conversation]:
+        return [
+            Conversation(persona=persona, turns=tuple(turns))
+            for persona in self.read("personas.json", list[Persona]) or ()
+            if (turns := self.read(_log_name(persona), list[Turn])) is not None
+        ]
+
+    def write_material(self, material: Mapping[Passage, str]) -> None:
+        """All that the run has read, each document once, under its hash."""
+        documents: dict[tuple[str, str], list[Passage]] = {}
+        for passage, source_id in material.items():
+            documents.setdefault((source_id, passage.url), []).append(passage)
+        index = []
+        for (source_id, _), passages in documents.items():
+            data = TypeAdapter(list[Passage]).dump_json(passages, exclude_defaults=True)
+            index.append((source_id, f"material/{digest(data.decode())[:24]}.json"))
+            write_atomic(self.folder / index[-1][1], data)
+        self.write("material.json", index)
+        self.keep_only("material", (name for _, name in index))
+
+    def material(self) -> dict[Passage, str]:
+        return {
+            passage: source_id
+            for source_id, name in self.read("material.json", list[tuple[str, str]]) or ()
+            for passage in self.read(name, list[Passage]) or ()
+        }
+
+    def study(self) -> Study:
+        if (article := self.read("article.json", Article)) is None:
+            raise UsageError(
+                f"{self.folder} has no article yet. Run its `storm research` command to the end."
+            )
+        return Study(article=article, conversations=tuple(self.conversations()))
+
+
+def _log_name(persona: Persona) -> str:
+    return f"conversations/{slug(persona.name)}.json"
+
+
+def _public(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _public(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_public(item) for item in value]
+    return without_secrets(value) if isinstance(value, str) else value

@@ -1,0 +1,189 @@
+"""Article: each section from its own evidence, with a lead and the problem section before them."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+
+import dspy
+
+from storm.errors import ModelError
+from storm.evidence.candidates import Candidate, Told
+from storm.evidence.checker import Checker
+from storm.evidence.essentials import defining
+from storm.evidence.notes import note
+from storm.evidence.words import terms
+from storm.plans import Intake, Outline, Part, Synthesis
+from storm.records import Evidence
+from storm.stages import report
+from storm.stages.brief import Brief
+from storm.stages.infobox import Infobox
+from storm.stages.intake import assumptions
+from storm.stages.layout import as_blocks, remark, told_once
+from storm.stages.writer import Prose, Writer
+from storm.tree import PROBLEM_HEADING, Article, Block, Paragraph, Section, Sentence, Table
+
+# Sources are wordier than the article, and the checker drops some of what is written.
+QUOTED_PER_WORD = 1.45
+LEAD_WORDS = {"low": 25, "medium": 70, "high": 120}
+
+
+class WriteOpening(dspy.Signature):
+    """Write the first sentence of the Wikipedia article on the subject, saying what it is. Use \
+only facts from the notes."""
+
+    subject: str = dspy.InputField()
+    language: str = dspy.InputField()
+    notes: list[str] = dspy.InputField()
+    sentence: str = dspy.OutputField()
+
+
+def select(brief: Brief, logged: Sequence[Candidate], used: Sequence[Candidate]) -> list[Candidate]:
+    """The evidence for the sections, beside what other parts have `used`."""
+    words = QUOTED_PER_WORD * brief.settings.plan.words - sum(c.length for c in used)
+    return Told(used).fill(logged, max(words, 1))
+
+
+def _story(topic: str, logged: Sequence[Candidate]) -> frozenset[str]:
+    counts = Counter(term for candidate in logged for term in candidate.vector)
+    often = max(5, len(logged) // 25)
+    return frozenset([*terms(topic), *(term for term, n in counts.items() if n >= often)])
+
+
+class Author(dspy.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.prose = Prose()
+        self.open = dspy.Predict(WriteOpening)
+        self.infobox = Infobox()
+
+    async def aforward(
+        self,
+        brief: Brief,
+        checker: Checker,
+        intake: Intake,
+        synthesis: Synthesis,
+        outline: Outline,
+        logged: Sequence[Candidate],
+    ) -> Article:
+        writer = Writer(self.prose, brief, checker, _story(brief.topic, logged))
+        plain = Writer(self.prose, brief, checker)  # for the lead, where the story is first told
+        is_report = bool(synthesis.answers)
+        key = self._key_facts(brief, logged, synthesis)
+        sections, lead, infobox, problem = await asyncio.gather(
+            asyncio.gather(*(self._section(brief, writer, p, synthesis) for p in outline.parts)),
+            self._lead(brief, plain, key),
+            self._infobox(brief, plain, [] if is_report else key),
+            self._problem(writer, synthesis),
+        )
+        if 2 * (writer.failed_calls + plain.failed_calls) > writer.calls + plain.calls:
+            raise ModelError(
+                "The model gave no usable text for most of the article. Check that --model names "
+                "a chat model that follows instructions, then run the command again."
+            )
+        problem, *sections = told_once([problem, *sections], writer.drop)
+        if is_report:
+            lead = report.summary(sections) or lead
+        return Article(
+            title=intake.request,
+            kind="report" if is_report else "article",
+            language=brief.settings.language,
+            lead=(Paragraph(sentences=tuple(lead)),),
+            infobox=infobox,
+            problem=problem,
+            sections=(*sections, *report.closing(synthesis, is_report)),
+            notes=assumptions(intake),
+            contradictions=synthesis.contradictions,
+            gaps=synthesis.gaps,
+            dropped=(*plain.dropped, *writer.dropped),
+        )
+
+    @staticmethod
+    def _key_facts(
+        brief: Brief, logged: Sequence[Candidate], synthesis: Synthesis
+    ) -> list[Candidate]:
+        """The two quotes that define the subject, then those that most sources agree on."""
+        disputed = {side for each in synthesis.contradictions for side in each.sides}
+        prose = [c for c in logged if c.evidence.kind != "code" and c.evidence not in disputed]
+        key = defining(brief.topic, prose or logged, 2)
+        words = LEAD_WORDS[brief.settings.effort]
+        others = (c for c in prose if c.evidence not in synthesis.problem_evidence)
+        for candidate in Told(key).choose({c: c.salience * (1 + len(c.echoes)) for c in others}):
+            key.append(candidate)
+            if (words := words - candidate.length) <= 0:
+                break
+        return key
+
+    async def _lead(self, brief: Brief, writer: Writer, key: Sequence[Candidate]) -> list[Sentence]:
+        evidence = [candidate.evidence for candidate in key]
+
+        async def opening() -> list[Sentence]:
+            reply = await brief.ask(
+                "article",
+                self.open,
+                limit=90,
+                own_words=not brief.language,
+                subject=brief.topic,
+                language=brief.language,
+                notes=[f"- {note(item)}" for item in evidence[:2]],
+            )
+            written = await writer.publish("Lead", reply.sentence, evidence[:2]) if reply else []
+            return written or await writer.write("Lead", evidence[:1])
+
+        first, rest = await asyncio.gather(opening(), writer.write("Lead", evidence[2:]))
+        return [*(first or [writer.quotation(evidence[0])]), *rest]
+
+    async def _infobox(self, brief: Brief, writer: Writer, key: list[Candidate]) -> Table | None:
+        if len(key) < 3 or brief.settings.effort == "low":
+            return None
+        return await self.infobox.aforward(brief, writer, key)
+
+    @staticmethod
+    async def _problem(writer: Writer, synthesis: Synthesis) -> Section:
+        evidence = synthesis.problem_evidence
+        drafts = await writer.check(synthesis.problem_being_solved, evidence)
+        statement = [Sentence(text=d.text, citations=d.evidence) for d in drafts[:1] if not d.fault]
+        for draft in drafts[:1]:
+            if draft.fault:
+                writer.drop(PROBLEM_HEADING, draft.text, draft.fault)
+        stated = {item for sentence in statement for item in sentence.citations[:1]}
+        rest = await writer.write(PROBLEM_HEADING, [e for e in evidence if e not in stated])
+        sentences = [*statement, *rest] or [writer.quotation(item) for item in evidence[:1]]
+        blocks: tuple[Block, ...] = (
+            (Paragraph(sentences=tuple(sentences)),)
+            if sentences
+            else remark("The sources state no problem that this subject solves or exposed.")
+        )
+        return Section(heading=PROBLEM_HEADING, role="problem", blocks=blocks)
+
+    async def _section(
+        self, brief: Brief, writer: Writer, part: Part, synthesis: Synthesis
+    ) -> Section:
+        brief.progress.task(part.heading, "writing")
+        answer = next((a for a in synthesis.answers if a.sub_question == part.heading), None)
+
+        async def own() -> tuple[Block, ...]:
+            opening: list[Sentence] = []
+            if answer and answer.answer:
+                opening = await writer.publish(part.heading, answer.answer, answer.evidence)
+            said = {item for sentence in opening for item in sentence.citations}
+            rest: list[Evidence] = [item for item in part.evidence if item not in said]
+            prose = [item for item in rest if item.kind != "code"]
+            sentences = [*opening, *await writer.write(part.heading, prose)]
+            brief.progress.task(part.heading, None)
+            if not sentences and prose and not part.parts:
+                sentences = [writer.quotation(min(prose, key=lambda item: len(item.quote)))]
+            if not (sentences or rest or part.parts):
+                return remark("The sources say nothing on this.")
+            code = [item for item in rest if item.kind == "code"]
+            return as_blocks(sentences, code, as_list=part.role == "findings")
+
+        blocks, children = await asyncio.gather(
+            own(), asyncio.gather(*(self._section(brief, writer, p, synthesis) for p in part.parts))
+        )
+        return Section(
+            heading=part.heading,
+            role=part.role,
+            blocks=blocks,
+            sections=tuple(children),
+            confidence=answer.confidence if answer else None,
+        )

@@ -1,0 +1,56 @@
+"""What each stage is told about the job, and its one way to ask a model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import dspy
+
+from storm.errors import UnusableReply
+from storm.lm.models import Models
+from storm.names import Stage
+from storm.progress import Progress
+from storm.settings import Settings
+
+
+@dataclass(frozen=True)
+class Brief:
+    topic: str
+    settings: Settings
+    models: Models
+    progress: Progress
+
+    @property
+    def language(self) -> str:
+        """For prompts. Empty for English, which needs no telling."""
+        code = self.settings.language
+        return "" if code[:2].lower() == "en" else f"write in {LANGUAGES.get(code[:2], code)}"
+
+    async def ask(self, stage: Stage, predictor: dspy.Predict, **inputs: Any) -> Any | None:
+        """The prediction, or None with a warning if this one call gave no usable reply."""
+        try:
+            return await self.models.ask(stage, predictor, **inputs)
+        except UnusableReply as error:
+            self.progress.warn(f"A step of the {stage} stage was done without. {error}")
+            return None
+
+
+# Small models know a language by its name, not by its code.
+LANGUAGES = {
+    "ar": "Arabic",
+    "de": "German",
+    "el": "Greek",
+    "es": "Spanish",
+    "fr": "French",
+    "hi": "Hindi",
+    "it": "Italian",
+    "ja": "Japanese",
+    "ko": "Korean",
+    "nl": "Dutch",
+    "pl": "Polish",
+    "pt": "Portuguese",
+    "ru": "Russian",
+    "sv": "Swedish",
+    "tr": "Turkish",
+    "uk": "Ukrainian",
+    "zh": "Chinese",
+}

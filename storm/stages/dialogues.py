@@ -1,0 +1,282 @@
+"""Dialogues: each persona's WikiWriter interviews a TopicExpert who answers from retrieval.
+
+They go in rounds. A persona sees what the others found only from finished rounds, and evidence
+is dealt out in the personas' order, so that timing never reaches the article.
+"""
+
+import asyncio
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import dspy
+
+from storm.evidence.alignment import align
+from storm.evidence.candidates import Candidate, Told
+from storm.evidence.essentials import defining, problems
+from storm.evidence.notes import note, shorten
+from storm.evidence.prose import sentences_in
+from storm.evidence.words import terms
+from storm.records import CitedSource, Conversation, Evidence, Persona, Turn
+from storm.retrieval.library import Library
+from storm.stages.brief import Brief
+
+FAREWELL = re.compile(r"thank you so much for your help", re.IGNORECASE)
+QUOTED = 3  # snippets that the expert reads; a turn logs more
+WORDS_A_SNIPPET = 9  # of the article, for each snippet that the dialogues log
+MOST_SNIPPETS = 30
+
+
+class AskQuestion(dspy.Signature):
+    """You are a Wikipedia editor interviewing an expert. Ask one short, new question on the topic, \
+within your own focus. If nothing is left to ask, say "Thank you so much for your help!\""""
+
+    topic: str = dspy.InputField()
+    your_focus: str = dspy.InputField()
+    left_to_others: str = dspy.InputField()
+    already_discussed: list[str] = dspy.InputField()
+    unexplored_lead: str = dspy.InputField()
+    question: str = dspy.OutputField()
+
+
+class MakeQueries(dspy.Signature):
+    """Give short keyword searches that would answer the question."""
+
+    topic: str = dspy.InputField()
+    question: str = dspy.InputField()
+    queries: list[str] = dspy.OutputField()
+
+
+class AnswerFromSnippets(dspy.Signature):
+    """Answer in one or two short sentences, from the snippets alone. If they hold no answer, say \
+"The sources do not say.\""""
+
+    snippets: list[str] = dspy.InputField()
+    question: str = dspy.InputField()
+    answer: str = dspy.OutputField()
+
+
+class AnswerFromKnowledge(dspy.Signature):
+    """Answer in one short sentence, from what you know."""
+
+    topic: str = dspy.InputField()
+    question: str = dspy.InputField()
+    answer: str = dspy.OutputField()
+
+
+@dataclass
+class Dialogue:
+    persona: Persona
+    agenda: list[str] = field(default_factory=list)  # questions to put before its own
+    turns: list[Turn] = field(default_factory=list)
+    improvises: bool = True  # until the writer has no more questions of its own
+
+    def log(self) -> Conversation:
+        return Conversation(persona=self.persona, turns=tuple(self.turns))
+
+
+class Dialogues(dspy.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.ask = dspy.Predict(AskQuestion)
+        self.search = dspy.Predict(MakeQueries)
+        self.answer = dspy.Predict(AnswerFromSnippets)
+        self.recall = dspy.Predict(AnswerFromKnowledge)
+
+    async def aforward(
+        self,
+        brief: Brief,
+        library: Library,
+        dialogues: Sequence[Dialogue],
+        rounds: int,
+        save: Callable[[Conversation], None],
+    ) -> list[Conversation]:
+        """Take the dialogues on by up to `rounds` turns, saving each log after every turn."""
+        plan = brief.settings.plan
+        share = plan.words / WORDS_A_SNIPPET / (len(dialogues) * plan.turns)
+        snippets = min(MOST_SNIPPETS, math.ceil(share))
+        for dialogue in dialogues:
+            save(dialogue.log())
+        for _ in range(rounds):
+            await self._round(brief, library, dialogues, snippets, save)
+        for dialogue in dialogues:
+            brief.progress.task(dialogue.persona.name, None)
+        return [dialogue.log() for dialogue in dialogues]
+
+    async def follow_up(
+        self,
+        brief: Brief,
+        library: Library,
+        dialogues: Sequence[Dialogue],
+        save: Callable[[Conversation], None],
+    ) -> list[Conversation]:
+        """Put the questions that are still on an agenda, and no others."""
+        for dialogue in dialogues:
+            dialogue.improvises = False
+        rounds = max(len(dialogue.agenda) for dialogue in dialogues)
+        return await self.aforward(brief, library, dialogues, rounds, save)
+
+    async def _round(
+        self,
+        brief: Brief,
+        library: Library,
+        dialogues: Sequence[Dialogue],
+        snippets: int,
+        save: Callable[[Conversation], None],
+    ) -> None:
+        logs = [dialogue.log() for dialogue in dialogues]
+        active = [dialogue for dialogue in dialogues if dialogue.agenda or dialogue.improvises]
+        # Each persona is steered to the best thing on its ground that nobody has used yet.
+        told = Told(library.logged(logs))
+        leads = [library.pool.best([d.persona.perspective], 1, told) for d in active]
+        openings = await asyncio.gather(
+            *(
+                self._open(brief, dialogue, dialogues, lead)
+                for dialogue, lead in zip(active, leads, strict=True)
+            )
+        )
+        asked = [(d, *opening) for d, opening in zip(active, openings, strict=True) if opening]
+        searches = await asyncio.gather(*(library.search(queries) for _, _, queries in asked))
+        await library.add(hit for hits in searches for hit in hits)
+
+        pool, told = library.pool, Told(library.logged(logs))
+        read = QUOTED * brief.settings.evidence_scale
+        direct = [
+            pool.best([question, *queries], read, told) or pool.best([question, *queries], read)
+            for _, question, queries in asked
+        ]
+
+        # What every article needs is the basic writer's to find, whatever it thinks of asking.
+        everything = pool.candidates
+        needed = [*defining(brief.topic, everything, 2), *problems(brief.topic, everything, 4)]
+        extra = [
+            [c for c in needed if c not in told.chosen] if i == 0 else [] for i in range(len(asked))
+        ]
+
+        async def close(
+            dialogue: Dialogue,
+            question: str,
+            queries: list[str],
+            quoted: list[Candidate],
+            more: list[Candidate],
+        ) -> None:
+            if turn := await self._answer(brief, question, queries, quoted, more):
+                dialogue.turns.append(turn)
+                save(dialogue.log())
+
+        await asyncio.gather(
+            *[
+                close(d, question, queries, quoted, more + pool.around(queries, snippets, told))
+                for (d, question, queries), quoted, more in zip(asked, direct, extra, strict=True)
+            ]
+        )
+
+    async def _open(
+        self, brief: Brief, dialogue: Dialogue, everyone: Sequence[Dialogue], lead: list[Candidate]
+    ) -> tuple[str, list[str]] | None:
+        """The writer's next question with the expert's queries, or None if it has finished."""
+        name, number = dialogue.persona.name, len(dialogue.turns) + 1
+        question = (
+            dialogue.agenda.pop(0)
+            if dialogue.agenda
+            else await self._question(brief, dialogue, everyone, lead)
+        )
+        if question is None:
+            dialogue.improvises = False
+            brief.progress.task(name, None)
+            return None
+        brief.progress.task(name, f"turn {number}: {question}")
+        reply = await brief.ask(
+            "dialogues",
+            self.search,
+            limit=70,
+            shape={
+                "queries": {
+                    "minItems": 1,
+                    "maxItems": 2 if brief.models.embedded("dialogues") else 3,
+                }
+            },
+            topic=brief.topic,
+            question=question,
+        )
+        queries = [query.strip() for query in reply.queries if terms(query)] if reply else []
+        return question, list(dict.fromkeys(queries))[:3] or [question]
+
+    async def _question(
+        self, brief: Brief, dialogue: Dialogue, everyone: Sequence[Dialogue], lead: list[Candidate]
+    ) -> str | None:
+        persona = dialogue.persona
+        asked = [set(terms(turn.question)) for other in everyone for turn in other.turns]
+        hints = [shorten(note(candidate.evidence), 25) for candidate in lead]
+        discussed = [turn.question for turn in dialogue.turns]
+        discussed += [shorten(turn.answer, 25) for turn in dialogue.turns[-1:]]
+        # A writer who repeats a question is asked again, with only the lead to go on.
+        for history in [discussed, []] if discussed and hints else [discussed]:
+            reply = await brief.ask(
+                "dialogues",
+                self.ask,
+                limit=60,
+                topic=brief.topic,
+                your_focus=f"{persona.name}. {persona.perspective}",
+                left_to_others=", ".join(d.persona.name for d in everyone if d is not dialogue),
+                already_discussed=history,
+                unexplored_lead=" ".join(hints),
+            )
+            if reply is None:
+                return None
+            said = sentences_in(reply.question)
+            question = next((s for s in said if s.endswith(("?", "？"))), " ".join(said))
+            if not question or FAREWELL.search(question):
+                return None
+            found = set(terms(question))
+            if not any(len(found & other) >= 0.85 * len(found | other) for other in asked):
+                return question
+        return None
+
+    async def _answer(
+        self,
+        brief: Brief,
+        question: str,
+        queries: list[str],
+        quoted: list[Candidate],
+        more: list[Candidate],
+    ) -> Turn | None:
+        evidence = [candidate.evidence for candidate in dict.fromkeys([*quoted, *more])]
+        read = [candidate.evidence for candidate in quoted] or evidence[:QUOTED]
+        predictor, inputs = (
+            (self.answer, {"snippets": [f"- {shorten(note(item), 45)}" for item in read]})
+            if read
+            else (self.recall, {"topic": brief.topic})
+        )
+        limit = 70 * brief.settings.evidence_scale
+        reply = await brief.ask("dialogues", predictor, limit=limit, question=question, **inputs)
+        if reply is None and not evidence:
+            return None
+        urls = list(dict.fromkeys(item.url for item in evidence))
+        return Turn(
+            question=question,
+            queries=tuple(queries),
+            snippets=tuple(item.quote for item in evidence),
+            answer=_tracked(reply.answer, read, urls) if reply else "",
+            cited_sources=tuple(_cited([e for e in evidence if e.url == url]) for url in urls),
+        )
+
+
+def _tracked(answer: str, read: Sequence[Evidence], urls: list[str]) -> str:
+    """The answer with, after each claim, the places in `cited_sources` that it came from."""
+    marked = []
+    for sentence in sentences_in(answer):
+        numbers = sorted({urls.index(item.url) + 1 for item in align(sentence, read)})
+        marked.append(sentence + "".join(f"[{number}]" for number in numbers))
+    return " ".join(marked)
+
+
+def _cited(evidence: Sequence[Evidence]) -> CitedSource:
+    first = evidence[0]
+    return CitedSource(
+        title=first.title,
+        url=first.url,
+        description=first.heading or first.title,
+        snippets=tuple(item.quote for item in evidence),
+    )

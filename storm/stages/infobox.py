@@ -1,0 +1,70 @@
+"""The infobox: key facts as labelled values, each copied from a quote and checked against it."""
+
+from collections.abc import Sequence
+
+import dspy
+
+from storm.evidence.candidates import Candidate
+from storm.evidence.notes import capitalised, note, standing_alone
+from storm.evidence.prose import flaw
+from storm.evidence.words import terms
+from storm.records import Record
+from storm.stages.brief import Brief
+from storm.stages.writer import Draft, Writer
+from storm.tree import Row, Sentence, Table
+
+FEWEST, MOST = 3, 7
+LONGEST_VALUE = 8  # words
+
+
+class Fact(Record):
+    label: str
+    value: str
+
+
+class ListKeyFacts(dspy.Signature):
+    """Fill in the Wikipedia infobox of the subject from the notes. A label is one or two words. A \
+value is a name, date or figure, copied exactly."""
+
+    subject: str = dspy.InputField()
+    language: str = dspy.InputField()
+    notes: list[str] = dspy.InputField()
+    facts: list[Fact] = dspy.OutputField()
+
+
+class Infobox(dspy.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.extract = dspy.Predict(ListKeyFacts)
+
+    async def aforward(
+        self, brief: Brief, writer: Writer, key: Sequence[Candidate]
+    ) -> Table | None:
+        evidence = [candidate.evidence for candidate in key]
+        reply = await brief.ask(
+            "article",
+            self.extract,
+            limit=30 * MOST,
+            shape={"facts": {"maxItems": MOST}},
+            subject=brief.topic,
+            language=brief.language,
+            notes=[f"- {note(item)}" for item in evidence],
+        )
+        drafts: dict[Draft, Fact] = {}
+        for fact in reply.facts[:MOST] if reply else ():
+            label, value = capitalised(fact.label.strip(": ")), fact.value.strip(". ")
+            wanted = set(terms(value))
+            holders = [item for item in evidence if wanted <= set(terms(item.quote))]
+            is_new = not any(label == f.label or value == f.value for f in drafts.values())
+            short = 0 < len(label.split()) <= 3 and len(value.split()) <= LONGEST_VALUE
+            timeless = standing_alone(value) == capitalised(value)
+            if wanted and holders and is_new and short and timeless and wanted - set(terms(label)):
+                best = max(holders, key=lambda e: len(set(terms(label)) & set(terms(e.quote))))
+                if not flaw(f"The {label} is {value}.", [best]):
+                    drafts[Draft(f"{label}: {value}", (best,))] = Fact(label=label, value=value)
+        rows = [
+            Row(label=fact.label, value=Sentence(text=fact.value, citations=draft.evidence))
+            for draft, fact in zip(await writer.judge(list(drafts)), drafts.values(), strict=True)
+            if not draft.fault
+        ]
+        return Table(rows=tuple(rows)) if len(rows) >= FEWEST else None

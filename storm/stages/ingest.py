@@ -1,0 +1,104 @@
+"""Ingest: read the named sources in parallel, and take findings from each."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from itertools import islice
+
+from storm.errors import SourceError, UsageError
+from storm.evidence.candidates import Told
+from storm.plans import Finding, Findings
+from storm.progress import Progress
+from storm.records import Evidence, Source
+from storm.retrieval.pool import Pool
+from storm.retrieval.shelf import Shelf
+from storm.settings import Settings
+
+Opener = Callable[[Source], Awaitable[Shelf]]
+
+RETRIES = 2  # off a terminal
+NOTES = 6  # findings for one sub-question, over all sources
+
+
+def within_limit(
+    uris: Sequence[str], shown: Sequence[str], limit: int, progress: Progress
+) -> list[str]:
+    """The sources, less those that the user drops to get down to `max_sources`."""
+    kept = dict(enumerate(uris, 1))
+    while (excess := len(kept) - limit) > 0:
+        listing = "\n".join(f"{number:3}. {shown[number - 1]}" for number in kept)
+        answer = progress.ask(f"{listing}\nThat is {excess} too many. Numbers of those to drop")
+        if not answer:
+            raise UsageError(
+                f"{len(kept)} sources are more than the limit of {limit}. Drop some, name their "
+                "folder as one source, or raise max_sources."
+            )
+        for number in answer.replace(",", " ").split():
+            kept.pop(int(number) if number.isdecimal() else 0, None)
+    return list(kept.values())
+
+
+async def read_all(
+    sources: Sequence[Source], opener: Opener, settings: Settings, progress: Progress
+) -> tuple[list[Source], list[Shelf]]:
+    """Every source, the skipped ones with their error, and the shelves of the others."""
+
+    async def attempt(source: Source) -> Shelf | SourceError:
+        progress.task(source.source_id, f"reading {source.uri}")
+        try:
+            return await opener(source)
+        except SourceError as error:
+            return error
+        finally:
+            progress.task(source.source_id, None)
+
+    listed, shelves = [], []
+    for source, result in zip(sources, await asyncio.gather(*map(attempt, sources)), strict=True):
+        tries = 0
+        while isinstance(result, SourceError):
+            failure = f"{source.source_id} ({source.uri}) can't be read. {result}"
+            choice = settings.on_error or progress.ask(failure, ("retry", "skip", "abort"))
+            if choice == "abort" or (settings.on_error == "retry" and tries == RETRIES):
+                raise SourceError(f"{failure} To go on without it, use --on-error skip.")
+            if choice != "retry":
+                progress.warn(f"Skipped: {failure}")
+                listed.append(source.model_copy(update={"error": str(result)}))
+                break
+            await asyncio.sleep(min(tries, RETRIES))
+            tries += 1
+            result = await attempt(source)
+        else:
+            listed.append(result.source)
+            shelves.append(result)
+    return listed, shelves
+
+
+def findings(pool: Pool, questions: Sequence[str], scale: int) -> list[Findings]:
+    """Each source's best quotes on each sub-question. No model reads a whole source."""
+    found: dict[str, list[Finding]] = {}
+    for question in questions:
+        relevance = pool.relevance([question])
+        floor = 0.55 * max(relevance.values(), default=0)
+        values = {c: r**4 * c.salience**0.3 for c, r in relevance.items() if r >= floor}
+        ranked = []
+        for source_id in dict.fromkeys(c.evidence.source_id for c in values):
+            own = {c: value for c, value in values.items() if c.evidence.source_id == source_id}
+            # Every source is heard once before any is heard twice.
+            best = islice(Told().choose(own), NOTES * scale)
+            ranked += [(place, -values[c], c.position, c) for place, c in enumerate(best)]
+        for *_, candidate in sorted(ranked, key=lambda entry: entry[:3])[: NOTES * scale]:
+            finding = Finding(**candidate.evidence.model_dump(), sub_question=question)
+            found.setdefault(finding.source_id, []).append(finding)
+    return [Findings(source_id=key, findings=tuple(found[key])) for key in sorted(found)]
+
+
+def with_evidence(
+    sources: Sequence[Source], known: Sequence[Findings], evidence: Iterable[Evidence]
+) -> list[Findings]:
+    """For each source that was read, its findings and whatever else later stages took from it."""
+    found: dict[str, list[Finding]] = {s.source_id: [] for s in sources if not s.error}
+    for source in known:
+        found[source.source_id].extend(source.findings)
+    for item in evidence:
+        if all(item.finding_id != other.finding_id for other in found[item.source_id]):
+            found[item.source_id].append(Finding(**item.model_dump()))
+    return [Findings(source_id=key, findings=tuple(items)) for key, items in found.items()]

@@ -1,0 +1,136 @@
+"""Intake: what is being asked, in which sub-questions, and what must be cleared up first."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import dspy
+
+from storm.errors import UsageError
+from storm.evidence.hygiene import clean
+from storm.evidence.words import terms
+from storm.plans import Ambiguity, Intake
+from storm.progress import Progress
+from storm.records import Record
+from storm.settings import Settings
+from storm.stages.brief import Brief
+
+FEWEST, MOST = 3, 7
+
+
+class Doubt(Record):
+    question: str
+    assumption: str
+    severity: Literal["minor", "blocking"]
+
+
+class PlanResearch(dspy.Signature):
+    """Plan research on the request. Give its subject in a few words, and short sub-questions that \
+each ask one different thing. It is shallow if one fact answers it. List only real ambiguities; \
+one is blocking if the subject can't be known without asking."""
+
+    request: str = dspy.InputField()
+    context: str = dspy.InputField()
+    language: str = dspy.InputField()
+    subject: str = dspy.OutputField()
+    sub_questions: list[str] = dspy.OutputField()
+    depth: Literal["deep", "shallow"] = dspy.OutputField()
+    ambiguities: list[Doubt] = dspy.OutputField()
+
+
+class NameTopic(dspy.Signature):
+    """Name, in two to six words, the one subject that these documents share."""
+
+    documents: list[str] = dspy.InputField()
+    subject: str = dspy.OutputField()
+
+
+class Planner(dspy.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.plan = dspy.Predict(PlanResearch)
+        self.name = dspy.Predict(NameTopic)
+
+    async def topic_of(self, brief: Brief, openings: Sequence[str]) -> str:
+        reply = await brief.models.ask("intake", self.name, limit=30, documents=list(openings))
+        return _line(reply.subject.splitlines()[0]).strip("\"'*#. ")
+
+    async def aforward(self, brief: Brief, is_report: bool) -> Intake:
+        request = brief.topic
+        if not is_report and not request.endswith(("?", "？")):
+            return Intake(request=request, topic=request)
+        most = {"low": FEWEST, "medium": 5, "high": MOST}[brief.settings.effort]
+        reply = await brief.models.ask(
+            "intake",
+            self.plan,
+            limit=200 + 35 * most,
+            shape={
+                "sub_questions": {"minItems": FEWEST, "maxItems": most},
+                "ambiguities": {"maxItems": 2},
+            },
+            request=request,
+            context=brief.settings.context,
+            language=brief.language,
+        )
+        subject = _line(reply.subject)
+        asked = {frozenset(terms(q)): _line(q) for q in reply.sub_questions if terms(q)}
+        return Intake(
+            request=request,
+            # A subject that shares no word with the request is the model's invention.
+            topic=subject if set(terms(subject)) & set(terms(request)) else request,
+            depth=reply.depth,
+            sub_questions=tuple(asked.values())[:MOST] or (request,),
+            ambiguities=tuple(
+                Ambiguity(
+                    question=_line(d.question), severity=d.severity, assumption=_line(d.assumption)
+                )
+                for d in reply.ambiguities
+                if d.question.strip()
+            ),
+        )
+
+
+def _line(text: str) -> str:
+    return " ".join(clean(text).split())
+
+
+def clarified(intake: Intake, answers: Sequence[str], progress: Progress) -> Intake:
+    """With the given answers on the blocking ambiguities, in order, and then the user's own."""
+    given = iter(answers)
+    ambiguities = []
+    for doubt in intake.ambiguities:
+        answer = doubt.answer
+        if doubt.severity == "blocking" and answer is None:
+            answer = next(given, None)
+            if answer is None:
+                answer = progress.ask(f"{doubt.question} (Enter assumes: {doubt.assumption})")
+        ambiguities.append(doubt.model_copy(update={"answer": answer}))
+    return intake.model_copy(update={"ambiguities": tuple(ambiguities)})
+
+
+def require_answers(intake: Intake, settings: Settings, saved_in: str) -> None:
+    waiting = [
+        d.question for d in intake.ambiguities if d.severity == "blocking" and d.answer is None
+    ]
+    if waiting and settings.on_ambiguity == "stop":
+        raise UsageError(
+            f"The request is ambiguous: {' '.join(waiting)} The questions are saved in {saved_in}. "
+            "Run the command again with one --answer for each, or with --answers FILE."
+        )
+
+
+def assumptions(intake: Intake) -> tuple[str, ...]:
+    """What the reader should know was settled before the research."""
+    return tuple(
+        f"{d.question} Answered: {d.answer}"
+        if d.answer
+        else f"{d.question} Assumed: {d.assumption}"
+        for d in intake.ambiguities
+        if d.severity == "blocking"
+    )
+
+
+def topics(intake: Intake) -> list[str]:
+    """The ways of saying what the run is about. A document on any of them is on the topic."""
+    answers = " ".join(doubt.answer for doubt in intake.ambiguities if doubt.answer)
+    first = f"{intake.topic} {answers}".strip()
+    return list(dict.fromkeys([first, intake.topic, intake.request, *intake.sub_questions]))

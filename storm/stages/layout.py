@@ -1,0 +1,71 @@
+"""Checked sentences as paragraphs, lists and code blocks, with each fact told once."""
+
+from collections.abc import Callable, Sequence
+
+from storm.evidence.quotes import LEANS_BACK
+from storm.evidence.words import terms
+from storm.records import Evidence
+from storm.tree import Block, Bullets, Code, Paragraph, Section, Sentence
+
+PARAGRAPH = 5  # sentences, at most
+RETOLD = 0.75  # of a sentence's words
+
+
+def remark(text: str) -> tuple[Block, ...]:
+    return (Paragraph(sentences=(Sentence(text=text, outcome="note"),)),)
+
+
+def as_blocks(
+    sentences: Sequence[Sentence], code: Sequence[Evidence], as_list: bool = False
+) -> tuple[Block, ...]:
+    examples = [Code(code=item.quote, citations=(item,)) for item in code]
+    if as_list and sentences:
+        return (Bullets(sentences=tuple(sentences)), *examples)
+    size = -(-len(sentences) // max(1, -(-len(sentences) // PARAGRAPH)))
+    paragraphs: list[list[Sentence]] = []
+    for sentence in sentences:
+        if not paragraphs or (len(paragraphs[-1]) >= size and not LEANS_BACK.match(sentence.text)):
+            paragraphs.append([])
+        paragraphs[-1].append(sentence)
+    return (*(Paragraph(sentences=tuple(each)) for each in paragraphs), *examples)
+
+
+def told_once(sections: Sequence[Section], drop: Callable[[str, str, str], None]) -> list[Section]:
+    """Without the sentences that say again what an earlier one said, or the sections so emptied."""
+    told: list[set[str]] = []
+
+    def is_new(sentence: Sentence) -> bool:
+        found = set(terms(sentence.text))
+        figures = {term for term in found if term[0].isdigit()}
+        return sentence.outcome == "note" or not any(
+            figures <= earlier and len(found & earlier) >= RETOLD * len(found) for earlier in told
+        )
+
+    def thinned(section: Section) -> Section:
+        blocks: list[Block] = []
+        # A sub-question keeps its answer, even where another has the same one.
+        protected = section.role == "question"
+        for block in section.blocks:
+            if not isinstance(block, Paragraph | Bullets):
+                blocks.append(block)
+                continue
+            kept: list[Sentence] = []
+            orphaned = False
+            for sentence in block.sentences:
+                if orphaned and LEANS_BACK.match(sentence.text):
+                    drop(section.heading, sentence.text, "it leans on a sentence that is not there")
+                elif orphaned := not (protected or is_new(sentence)):
+                    drop(section.heading, sentence.text, "it repeats an earlier sentence")
+                else:
+                    kept.append(sentence)
+                    told.append(set(terms(sentence.text)))
+                protected = False
+            if kept:
+                blocks.append(block.model_copy(update={"sentences": tuple(kept)}))
+        children = tuple(each(section.sections))
+        return section.model_copy(update={"blocks": tuple(blocks), "sections": children})
+
+    def each(sections: Sequence[Section]) -> list[Section]:
+        return [s for s in map(thinned, sections) if s.blocks or s.sections]
+
+    return each(sections)

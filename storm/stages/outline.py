@@ -1,0 +1,146 @@
+"""Outline: a draft from the topic alone, refined from what the dialogues found.
+
+Code groups the evidence into themes; the model only names each theme and says where it belongs.
+So no section is empty, and each piece of evidence belongs to exactly one.
+"""
+
+import asyncio
+import math
+import re
+from collections.abc import Sequence
+
+import dspy
+
+from storm.evidence.candidates import Candidate
+from storm.evidence.hygiene import clean, strip_markers
+from storm.evidence.notes import capitalised, note, shorten
+from storm.evidence.themes import group, in_order, period, typical
+from storm.evidence.words import terms
+from storm.plans import Outline, Part
+from storm.stages.brief import Brief
+
+THEME = 5  # quotes, on average
+LARGEST_THEME = 8
+# Sections that code writes, or that an encyclopedia doesn't have.
+RESERVED = re.compile(
+    r"(?:introduction|conclusions?|summary|references|sources|see also|external links|notes"
+    r"|further reading|bibliography|what problem .*)$",
+    re.IGNORECASE,
+)
+
+Theme = list[Candidate]
+
+
+class DraftOutline(dspy.Signature):
+    """List, in order, the main section headings that Wikipedia's article on this subject would \
+have. Use Wikipedia's usual one- or two-word headings."""
+
+    subject: str = dspy.InputField()
+    description: str = dspy.InputField()
+    audience: str = dspy.InputField()
+    language: str = dspy.InputField()
+    headings: list[str] = dspy.OutputField()
+
+
+class NameTheme(dspy.Signature):
+    """Give the notes a Wikipedia subheading of one to three words, and choose their section."""
+
+    subject: str = dspy.InputField()
+    sections: str = dspy.InputField()
+    language: str = dspy.InputField()
+    notes: list[str] = dspy.InputField()
+    subheading: str = dspy.OutputField()
+    section: str = dspy.OutputField()
+
+
+class Outliner(dspy.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.draft = dspy.Predict(DraftOutline)
+        self.name = dspy.Predict(NameTheme)
+
+    async def sketch(self, brief: Brief, definition: Sequence[Candidate]) -> list[str]:
+        """The draft's headings, with any that the settings require."""
+        reply = await brief.ask(
+            "outline",
+            self.draft,
+            limit=90,
+            shape={"headings": {"minItems": 5, "maxItems": 8}},
+            subject=brief.topic,
+            description=" ".join(note(candidate.evidence) for candidate in definition),
+            audience=brief.settings.context,
+            language=brief.language,
+        )
+        drafted = [_heading(text, brief.topic) for text in reply.headings[:12]] if reply else []
+        unique = {h.casefold(): h for h in [*filter(None, drafted), *brief.settings.sections]}
+        return list(unique.values())
+
+    async def aforward(
+        self, brief: Brief, draft: Sequence[str], chosen: Sequence[Candidate]
+    ) -> Outline:
+        count = max(math.ceil(len(chosen) / THEME), min(3, len(chosen) // 2))
+        themes = group(chosen, count, LARGEST_THEME)
+        names = await asyncio.gather(*(self._name(brief, draft, theme) for theme in themes))
+        sections: dict[str, list[tuple[str, Theme]]] = {heading: [] for heading in draft}
+        homes: dict[frozenset[str], str] = {frozenset(terms(h)): h for h in draft}
+        for (section, name), theme in zip(names, themes, strict=True):
+            # Themes of one name are one theme, wherever the model put each.
+            home = homes.setdefault(frozenset(terms(name)), section or name)
+            sections.setdefault(home, []).append((name, theme))
+        return Outline(parts=tuple(_part(*entry) for entry in sections.items() if entry[1]))
+
+    async def _name(self, brief: Brief, draft: Sequence[str], theme: Theme) -> tuple[str, str]:
+        shown = typical(theme)[: 3 * brief.settings.evidence_scale]
+        reply = await brief.ask(
+            "outline",
+            self.name,
+            limit=50,
+            shape={"section": {"enum": list(draft)}} if draft else None,
+            subject=brief.topic,
+            sections=", ".join(draft),
+            language=brief.language,
+            notes=[f"- {shorten(note(candidate.evidence), 22)}" for candidate in shown],
+        )
+        section = reply.section if reply and reply.section in draft else ""
+        name = _heading(reply.subheading, brief.topic) if reply else ""
+        return section, name or section or _heading(shown[0].evidence.heading, "") or "Overview"
+
+
+def _heading(text: str, topic: str) -> str:
+    """A model's heading as plain words in sentence case, or nothing if it can't be one."""
+    text = re.sub(r"^[\W\d_]*[.)]\s+|^[#*\s]+|[*:.\s]+$", "", " ".join(clean(text).split()))
+    text = strip_markers(text)
+    found, named = set(terms(text)), set(terms(topic))
+    if not found or found == named or RESERVED.match(text) or len(text) > 70:
+        return ""
+    return "" if re.search(r"https?:|www\.|\]\(|[<>{}]", text) else capitalised(text)
+
+
+def _part(heading: str, named: list[tuple[str, Theme]]) -> Part:
+    themes: dict[frozenset[str], tuple[str, Theme]] = {}
+    for name, theme in named:
+        themes.setdefault(frozenset(terms(name)), (name, []))[1].extend(in_order(theme))
+    own = themes.pop(frozenset(terms(heading)), ("", []))[1]
+    ordered = sorted(themes.values(), key=lambda entry: period(entry[1]) or (9999, 0, 0))
+    large = [entry for entry in ordered if len(entry[1]) > 2]
+    if len(large) + bool(own) < 2:
+        large = []
+    own += [candidate for entry in ordered if entry not in large for candidate in entry[1]]
+    return Part(
+        heading=heading,
+        evidence=tuple(candidate.evidence for candidate in own),
+        parts=tuple(
+            Part(heading=_cased(name, theme), evidence=tuple(c.evidence for c in theme))
+            for name, theme in large
+        ),
+    )
+
+
+def _cased(name: str, theme: Theme) -> str:
+    """Sentence case: a later word keeps its capital only if the evidence gives it one."""
+    first, *rest = name.split()
+    text = " ".join(candidate.quote for candidate in theme)
+    lowered = [
+        w.lower() if w.istitle() and (w not in text or w.lower() in text) else w for w in rest
+    ]
+    return " ".join([first, *lowered])

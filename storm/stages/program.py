@@ -1,0 +1,38 @@
+"""Every model step of the method as one DSPy module, which can be optimised, saved and loaded."""
+
+from pathlib import Path
+
+import dspy
+import orjson
+
+from storm.errors import UsageError
+from storm.settings import read_text
+from storm.stages.article import Author
+from storm.stages.dialogues import Dialogues
+from storm.stages.intake import Planner
+from storm.stages.outline import Outliner
+from storm.stages.personas import Personas
+from storm.stages.review import Critic
+from storm.stages.synthesis import Synthesiser
+
+
+class Program(dspy.Module):
+    def __init__(self, saved: str | None = None) -> None:
+        """`saved` is the JSON file that `save` wrote for an optimised program."""
+        super().__init__()
+        self.intake = Planner()
+        self.personas = Personas()
+        self.dialogues = Dialogues()
+        self.critic = Critic()
+        self.synthesis = Synthesiser()
+        self.outline = Outliner()
+        self.article = Author()
+        if saved:
+            try:
+                state = orjson.loads(read_text(Path(saved)))
+                # A step that the file lacks keeps its default, so that older files go on loading.
+                self.load_state({**self.dump_state(), **state})
+            except (KeyError, TypeError, ValueError) as error:
+                raise UsageError(
+                    f"{saved} is not a saved storm program. Write one with Program.save('x.json')."
+                ) from error

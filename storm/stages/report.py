@@ -1,0 +1,62 @@
+"""What a report has beside an article: sub-questions for an outline, a summary, disputes and gaps."""
+
+from collections.abc import Sequence
+
+from storm.evidence.candidates import Candidate, Told
+from storm.evidence.prose import attributed
+from storm.plans import Outline, Part, Synthesis
+from storm.retrieval.pool import Pool
+from storm.tree import Bullets, Paragraph, Section, Sentence
+
+KEY_FINDINGS = 0.2  # of the planned length
+
+
+def outline(synthesis: Synthesis, pool: Pool, logged: Sequence[Candidate], words: int) -> Outline:
+    """A section for each sub-question, then the best of what else the dialogues found."""
+    disputed = [side for each in synthesis.contradictions for side in each.sides]
+    told = Told(map(pool.candidate, disputed))
+    parts = []
+    for answer in synthesis.answers:
+        own = told.fill(map(pool.candidate, answer.evidence), words / len(synthesis.answers))
+        evidence = tuple(candidate.evidence for candidate in own)
+        parts.append(Part(heading=answer.sub_question, role="question", evidence=evidence))
+    for item in synthesis.problem_evidence:
+        told.add(pool.candidate(item))
+    prose = (candidate for candidate in logged if candidate.evidence.kind != "code")
+    if others := tuple(c.evidence for c in told.fill(prose, KEY_FINDINGS * words)):
+        parts.append(Part(heading="Key findings", role="findings", evidence=others))
+    return Outline(parts=tuple(parts))
+
+
+def summary(sections: Sequence[Section]) -> list[Sentence]:
+    """The opening sentence of each answer, which has been checked already."""
+    openings = [
+        block.sentences[0]
+        for section in sections
+        for block in section.blocks[:1]
+        if section.role == "question" and isinstance(block, Paragraph)
+    ]
+    return list({s.text: s for s in openings if s.citations}.values())
+
+
+def closing(synthesis: Synthesis, is_report: bool) -> list[Section]:
+    """Both sides of each contradiction in their own words and, in a report, the gaps."""
+    sections = []
+    disputes = [
+        Paragraph(
+            sentences=tuple(
+                Sentence(text=attributed(side), citations=(side,), outcome="quoted")
+                for side in each.sides
+            )
+        )
+        for each in synthesis.contradictions
+    ]
+    if disputes:
+        heading = "Contradictions" if is_report else "Where sources disagree"
+        sections.append(Section(heading=heading, role="contradictions", blocks=tuple(disputes)))
+    if is_report and synthesis.gaps:
+        gaps = Bullets(
+            sentences=tuple(Sentence(text=gap, outcome="note") for gap in synthesis.gaps)
+        )
+        sections.append(Section(heading="Gaps", role="gaps", blocks=(gaps,)))
+    return sections

@@ -1,0 +1,208 @@
+"""The writer: the model proposes sentences, and code aligns, checks, repairs, quotes or drops them."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import dspy
+
+from storm.evidence.alignment import align
+from storm.evidence.checker import Checker, Claim
+from storm.evidence.notes import note, standing_alone, without_retelling
+from storm.evidence.prose import (
+    attributed,
+    flaw,
+    is_copied,
+    mark_borrowed,
+    respelled,
+    sentences_in,
+)
+from storm.evidence.quotes import LEANS_BACK
+from storm.records import Evidence
+from storm.stages.brief import Brief
+from storm.tree import Dropped, Sentence
+
+NOTES = 4  # in one call of a small model, which loses or muddles more
+SHORT_QUOTATION = 30  # words
+COPIED = "it copies its source"
+
+
+class WriteParagraph(dspy.Signature):
+    """Paraphrase each note as one plain, concise Wikipedia sentence. Change the sentence \
+structure, keep the facts, add nothing. Reply with one paragraph."""
+
+    style: str = dspy.InputField()
+    language: str = dspy.InputField()
+    notes: list[str] = dspy.InputField()
+    paragraph: str = dspy.OutputField()
+
+
+class RepairSentence(dspy.Signature):
+    """Restate the note's main fact as one short, neutral, third-person sentence. Add nothing."""
+
+    language: str = dspy.InputField()
+    note: str = dspy.InputField()
+    sentence: str = dspy.OutputField()
+
+
+class Prose(dspy.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.write = dspy.Predict(WriteParagraph)
+        self.repair = dspy.Predict(RepairSentence)
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    evidence: tuple[Evidence, ...]
+    fault: str | None = None
+
+
+class Writer:
+    """Writes one article's sentences, and keeps the record of those that were refused."""
+
+    def __init__(
+        self, prose: Prose, brief: Brief, checker: Checker, known: frozenset[str] = frozenset()
+    ) -> None:
+        """`known` holds the terms of the story that sources retell in passing."""
+        self._prose, self._brief, self._checker, self._known = prose, brief, checker, known
+        self._dropped: list[Dropped] = []
+        self.calls = self.failed_calls = 0
+
+    @property
+    def dropped(self) -> tuple[Dropped, ...]:
+        return tuple(sorted(self._dropped, key=lambda d: (d.section, d.text, d.reason, d.outcome)))
+
+    def drop(self, section: str, text: str, reason: str) -> None:
+        self._dropped.append(Dropped(section=section, text=text, reason=reason, outcome="dropped"))
+
+    async def write(self, section: str, evidence: Sequence[Evidence]) -> list[Sentence]:
+        """Checked sentences that tell the evidence, in its order."""
+        size = NOTES * self._brief.settings.evidence_scale
+        calls = -(-len(evidence) // size)
+        cuts = [len(evidence) * i // calls for i in range(calls + 1)] if calls else []
+        parts = [evidence[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+        written = await asyncio.gather(*(self._paragraph(section, part) for part in parts))
+        return [sentence for sentences in written for sentence in sentences]
+
+    def _note(self, item: Evidence) -> str:
+        return without_retelling(note(item), self._known)
+
+    async def _paragraph(self, section: str, evidence: Sequence[Evidence]) -> list[Sentence]:
+        notes = [f"- {self._note(item)}" for item in evidence]
+        reply = await self._brief.ask(
+            "article",
+            self._prose.write,
+            limit=40 + sum(map(len, notes)) // (2 if self._brief.language else 3),
+            own_words=not self._brief.language,
+            style=self._brief.settings.context,
+            language=self._brief.language,
+            notes=notes,
+        )
+        self.calls += 1
+        self.failed_calls += reply is None
+        return await self.publish(section, reply.paragraph, evidence) if reply else []
+
+    async def check(self, text: str, evidence: Sequence[Evidence]) -> list[Draft]:
+        """Each sentence of a model's text, with the quotes that it rests on and any fault."""
+        language = self._brief.settings.language
+        texts = [respelled(standing_alone(s), evidence) for s in sentences_in(text, language)]
+        drafts = []
+        for i, sentence in enumerate(texts):
+            cited = align(sentence, evidence)
+            if not cited and self._brief.language and evidence:
+                # A translation shares few words with its note, but keeps the notes' order.
+                cited = (evidence[i],) if len(texts) == len(evidence) else tuple(evidence[:3])
+            fault = flaw(sentence, cited) if cited else "no quote says this"
+            drafts.append(Draft(sentence, cited, fault))
+        return await self.judge(drafts)
+
+    async def judge(self, drafts: Sequence[Draft]) -> list[Draft]:
+        pending = [draft for draft in drafts if not draft.fault]
+        claims = [
+            Claim(text=d.text, quotes=tuple(e.quote for e in d.evidence), known=self._brief.topic)
+            for d in pending
+        ]
+        verdicts = dict(zip(pending, await self._checker.check(claims), strict=True))
+        return [
+            draft
+            if draft.fault or verdicts[draft].supported
+            else Draft(draft.text, draft.evidence, verdicts[draft].reason)
+            for draft in drafts
+        ]
+
+    async def publish(
+        self, section: str, text: str, evidence: Sequence[Evidence]
+    ) -> list[Sentence]:
+        """What can stand of a model's text. A refused sentence is told again from its quotes."""
+        drafts: list[Draft] = []
+        for draft in await self.check(text, evidence):
+            if (
+                not draft.fault
+                and LEANS_BACK.match(draft.text)
+                and (not drafts or drafts[-1].fault)
+            ):
+                draft = Draft(
+                    draft.text, draft.evidence, "it leans on a sentence that is not there"
+                )
+            elif not draft.fault and is_copied(draft.text, draft.evidence):
+                draft = Draft(draft.text, draft.evidence, COPIED)
+            drafts.append(draft)
+        told = {item for draft in drafts if not draft.fault for item in draft.evidence}
+        untold = [e for e in evidence if e not in told and any(e in d.evidence for d in drafts)]
+        if not told and not untold:
+            untold = list(evidence[:1])
+        repairs = dict(zip(untold, await asyncio.gather(*map(self._repair, untold)), strict=True))
+
+        sentences: list[Sentence] = []
+        for draft in drafts:
+            if not draft.fault:
+                marked = mark_borrowed(draft.text, draft.evidence)
+                sentences.append(Sentence(text=marked, citations=draft.evidence))
+                continue
+            instead: list[Sentence] = []
+            for item in [e for e in draft.evidence or (() if told else untold) if e in repairs]:
+                # Quotations are rationed, so that the article stays the writer's own.
+                quotable = draft.fault == COPIED or (
+                    len(note(item).split()) <= SHORT_QUOTATION
+                    and not any(s.outcome == "quoted" for s in [*sentences, *instead])
+                    and not flaw(note(item), [item])
+                    and not LEANS_BACK.match(note(item))
+                )
+                if sentence := repairs.pop(item) or (self.quotation(item) if quotable else None):
+                    instead.append(sentence)
+            sentences += instead
+            outcome = {s.outcome for s in instead}
+            self._dropped.append(
+                Dropped(
+                    section=section,
+                    text=draft.text,
+                    reason=draft.fault,
+                    outcome="repaired"
+                    if "repaired" in outcome
+                    else "quoted"
+                    if instead
+                    else "dropped",
+                )
+            )
+        return sentences
+
+    async def _repair(self, item: Evidence) -> Sentence | None:
+        reply = await self._brief.ask(
+            "article",
+            self._prose.repair,
+            limit=40 + len(item.quote) // 4,
+            own_words=not self._brief.language,
+            language=self._brief.language,
+            note=self._note(item),
+        )
+        for draft in (await self.check(reply.sentence, [item]))[:1] if reply else ():
+            if not (draft.fault or LEANS_BACK.match(draft.text) or is_copied(draft.text, [item])):
+                marked = mark_borrowed(draft.text, [item])
+                return Sentence(text=marked, citations=(item,), outcome="repaired")
+        return None
+
+    @staticmethod
+    def quotation(item: Evidence) -> Sentence:
+        return Sentence(text=attributed(item), citations=(item,), outcome="quoted")
