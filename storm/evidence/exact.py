@@ -46,8 +46,8 @@ _GUARDED = re.compile(
     re.IGNORECASE,
 )
 _BECAUSE = (
-    r"because|due to(?! be)|owing to|thanks to|as a (?:result|consequence)|in response to|therefore|thus"
-    r"|consequently|hence|caused by|attributed to|prompt(?:ed|ing)|spark(?:ed|ing)"
+    r"because|due to(?! be)|owing to|thanks to|as a (?:result|consequence)|in response to|thus"
+    r"|therefore|consequently|hence|caused by|attributed to|prompt(?:ed|ing)|spark(?:ed|ing)"
     r"|trigger(?:ed|ing)|contributing to"
 )
 # These often just retell one event ("killed six" as "causing six deaths").

@@ -120,14 +120,14 @@ async def verify_file(path: Path, settings: Settings, progress: Progress) -> Rep
         models = Models(settings, steps, backends, progress)
         checker = choose_checker(settings, models, steps, progress)
         targets = [target for statement in statements for target in statement.targets]
-        progress.task("verify", f"reading {len(set(targets))} sources")
+        progress.task("verify", "reading the sources")
         read = await read_pages(targets, path, settings, progress)
         cases = {}
         for statement in statements:
             pages = [page for t in statement.targets if isinstance(page := read[t], Page)]
             if pages:
                 cases[statement] = await asyncio.to_thread(prepare, statement, title, pages)
-        progress.task("verify", f"checking {len(cases)} sentences")
+        progress.task("verify", "checking the sentences")
         verdicts = await decide(list(cases.values()), checker)
         progress.task("verify", None)
     ruled = {s: (cases[s], verdict) for s, verdict in zip(cases, verdicts, strict=True)}
