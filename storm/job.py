@@ -14,6 +14,7 @@ from storm.records import Usage
 from storm.render.formats import preflight
 from storm.result import Result
 from storm.runs.folder import Run
+from storm.runs.rendering import with_formats
 from storm.sources.fetch import Fetcher
 from storm.sources.named import distinct, name_sources
 from storm.stages.ingest import within_limit
@@ -58,6 +59,8 @@ async def conduct(job: Job, progress: Progress, backends: Backends | None = None
     job, name = _checked(job, progress)
     run = Run.for_topic(name, job.settings.runs_dir)
     async with Fetcher(job.settings) as fetcher:
+        if job.asks_format:
+            job = replace(job, settings=with_formats(job.settings, run, progress))
         bench = Workbench(job, run, backends, fetcher, progress)
         with run.locked():
             if job.redo:

@@ -28,7 +28,7 @@ async def research(bench: Workbench) -> None:
 
     with bench.stage("ingest"):
         library = await bench.library(intake.topics(asked))
-        findings = run.collected("ingest", list[Findings]) or ingest.findings(
+        findings = await bench.collected("ingest", list[Findings], library) or ingest.findings(
             library.pool, questions, settings.evidence_scale
         )
         bench.record(library, findings)
@@ -40,7 +40,7 @@ async def research(bench: Workbench) -> None:
         run.write("personas.json", personas)
 
     with bench.stage("dialogues"):
-        logs = run.collected("dialogues", list[Conversation])
+        logs = await bench.collected("dialogues", list[Conversation], library)
         if logs is None:
             dialogues = [Dialogue(persona) for persona in personas]
             if asked.sub_questions:
@@ -58,13 +58,13 @@ async def research(bench: Workbench) -> None:
 
     with bench.stage("synthesis"):
         definition = defining(brief.topic, logged, 1)
-        synthesis = run.collected("synthesis", Synthesis) or await program.synthesis.aforward(
-            brief, pool, logged, logs, questions, findings
-        )
+        synthesis = await bench.collected(
+            "synthesis", Synthesis, library
+        ) or await program.synthesis.aforward(brief, pool, logged, logs, questions, findings)
         run.write("synthesis.json", synthesis)
 
     with bench.stage("outline"):
-        outline = run.collected("outline", Outline)
+        outline = await bench.collected("outline", Outline, library)
         if outline is None and questions:
             outline = report.outline(synthesis, pool, logged, plan.words)
         elif outline is None:
@@ -72,16 +72,16 @@ async def research(bench: Workbench) -> None:
             draft = await program.outline.sketch(brief, definition)
             outline = await program.outline.aforward(brief, draft, chosen)
         outline = outline_file.requiring(settings.sections, outline, pool, logged)
-        if (edit := run.edited_outline()) is None:
-            run.write_outline(outline_file.as_text(asked.request, outline))
+        if (edit := run.edited("outline")) is None:
+            run.write_editable("outline", outline_file.as_text(asked.request, outline))
         else:
             outline = outline_file.following(edit, asked.request, outline, pool, logged)
         run.write("outline.json", outline)
 
     with bench.stage("article"):
-        article = run.collected("article", Article) or await program.article.aforward(
-            brief, bench.checker, asked, synthesis, outline, logged
-        )
+        article = await bench.collected(
+            "article", Article, library
+        ) or await program.article.aforward(brief, bench.checker, asked, synthesis, outline, logged)
         article = bench.credited(article, library)
         bench.record(library, findings, [*(c.evidence for c in logged), *article.evidence()])
         run.write("article.json", article)

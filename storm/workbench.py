@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from storm import extras
 from storm.errors import ModelError, SourceError, StormError
 from storm.evidence.candidates import Candidate
 from storm.evidence.checker import choose_checker
 from storm.evidence.notes import shorten
+from storm.handover import collect
 from storm.knowledge import keep, open_knowledge
 from storm.lm.models import Backends, Models
 from storm.names import STAGES, Format, Stage
@@ -32,6 +34,8 @@ from storm.stages.brief import Brief
 from storm.stages.program import Program
 from storm.tree import Article
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Job:
@@ -43,6 +47,7 @@ class Job:
     redo: Stage | None = None
     exclude: Collection[Path] = ()  # files that are never sources
     shelves: Sequence[Shelf] | None = None  # the named sources, where they are open already
+    asks_format: bool = False  # whether a report with no format set may ask for one
 
 
 class Reached(Exception):
@@ -74,6 +79,8 @@ class Workbench:
     @contextmanager
     def stage(self, name: Stage) -> Iterator[None]:
         self.progress.stage(name)
+        if self.run.is_collected(name):
+            self.progress.note(f"The {name} stage was collected. --redo {name} hands it to storm.")
         self._mark(name, "running")
         try:
             yield
@@ -91,8 +98,11 @@ class Workbench:
         record = self.run.record
         self._before = self._before or record.usage
         record.usage = sum(self.models.usage.values(), self._before)
-        record.stages[stage], record.warnings = state, sorted(self.progress.warnings)
-        self.run.save()
+        record.warnings = sorted(self.progress.warnings)
+        self.run.mark(stage, state)
+
+    async def collected(self, stage: Stage, kind: type[T], library: Library) -> T | None:
+        return await collect.collected(self.run, stage, kind, library)
 
     async def request(self) -> str:
         """The topic, which without one from the user is what the sources have in common."""
@@ -185,13 +195,7 @@ class Workbench:
         if len(library.material) != self._recorded:
             self.run.write_material(library.material)
             self._recorded = len(library.material)
-        files = {
-            f"ingestion/{each.source_id}.json": each
-            for each in ingest.with_evidence(library.sources, findings, evidence)
-        }
-        for name, each in files.items():
-            self.run.write(name, each)
-        self.run.keep_only("ingestion", files)
+        self.run.write_findings(ingest.with_evidence(library.sources, findings, evidence))
 
     def require_evidence(self, library: Library, logged: Sequence[Candidate]) -> None:
         if self.models.unusable and not self.models.usable:
@@ -206,17 +210,8 @@ class Workbench:
             )
 
     def credited(self, article: Article, library: Library) -> Article:
-        """With the sources that it drew on or skipped, and the models that made it."""
-        cited = {item.source_id for item in article.evidence()}
-        models: dict[str, str] = {
-            stage: self.settings.model_for(stage) for stage in STAGES[:-1] if stage != "ingest"
-        }
-        return article.model_copy(
-            update={
-                "sources": tuple(s for s in library.sources if s.named or s.source_id in cited),
-                "models": models | {"checker": self.checker.name},
-            }
-        )
+        by_hand = [stage for stage in STAGES if self.run.is_collected(stage)]
+        return collect.credited(article, library.sources, self.settings, self.checker.name, by_hand)
 
     def render(self) -> None:
         study, settings = self.run.study(), self.settings

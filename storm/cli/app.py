@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from storm.cli import memory, research, verify
+from storm.cli import memory, research, runs, verify
 from storm.errors import BudgetSpent, GateFailed, StormError, UsageError
 
 EXIT_CODES: dict[type[StormError], int] = {UsageError: 2, GateFailed: 4, BudgetSpent: 5}
@@ -19,7 +19,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(research.research)
-app.command()(verify.verify)
+for command in (runs.status, runs.query, runs.render, runs.export, runs.collect, verify.verify):
+    app.command()(command)
 app.add_typer(memory.app, name="memory")
 
 

@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -114,3 +116,12 @@ class Dashboard(Lines):
 
     def close(self) -> None:
         self._live.stop()
+
+
+@contextmanager
+def showing() -> Iterator[Lines]:
+    progress = Dashboard() if sys.stderr.isatty() else Lines()
+    try:
+        yield progress
+    finally:
+        progress.close()

@@ -1,10 +1,14 @@
 """Options that several commands share, and how they print."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from storm.errors import UsageError
+
+if TYPE_CHECKING:
+    from storm.records import Usage
 
 MODEL, SOURCES, METHOD, OUTPUT, RUN = "Model", "Sources", "Method", "Output", "Run"
 
@@ -75,5 +79,12 @@ def formats_in(lists: list[str] | None, slides: bool = False) -> list[str]:
 def print_json(value: object) -> None:
     import orjson
 
-    options = orjson.OPT_INDENT_2
-    typer.echo(orjson.dumps(value, default=lambda r: r.model_dump(mode="json"), option=options))
+    def plain(item: Any) -> object:
+        return str(item) if isinstance(item, Path) else item.model_dump(mode="json")
+
+    typer.echo(orjson.dumps(value, default=plain, option=orjson.OPT_INDENT_2))
+
+
+def spent(usage: "Usage") -> str:
+    tokens = f"{usage.calls} calls, {usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens"
+    return tokens if usage.cost is None else f"{tokens}, ${usage.cost:.4f}"

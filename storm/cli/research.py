@@ -12,7 +12,6 @@ from storm.names import Effort, OnError, Stage
 
 if TYPE_CHECKING:
     from storm.progress import Progress
-    from storm.records import Usage
     from storm.result import Result
 
 
@@ -109,7 +108,7 @@ def research(
         from storm.job import conduct
         from storm.workbench import Job
 
-        return await conduct(Job(topic, settings, until, redo), progress)
+        return await conduct(Job(topic, settings, until, redo, asks_format=True), progress)
 
     result = run(job, allow_commands)
     if not as_json:
@@ -123,19 +122,14 @@ def research(
         typer.echo(f"Google Slides: {url}")
 
 
-def _spent(usage: "Usage") -> str:
-    tokens = f"{usage.calls} calls, {usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens"
-    return tokens if usage.cost is None else f"{tokens}, ${usage.cost:.4f}"
-
-
 def summary(result: "Result") -> Iterator[str]:
     if result.article:
         outcomes = ", ".join(f"{count} {kind}" for kind, count in result.sentences.items())
         yield f"{result.words:,} words from {result.sources} documents. Sentences: {outcomes}."
         yield f"Checker: {result.checker}."
-    yield f"Model: {_spent(result.usage)}."
+    yield f"Model: {options.spent(result.usage)}."
     for stage, usage in result.usage_by_stage.items():
-        yield f"  {stage:10} {_spent(usage)}"
+        yield f"  {stage:10} {options.spent(usage)}"
     if result.warnings:
         yield f"Warnings: {len(result.warnings)}, listed by `storm status`."
     yield from (f"Vault: {path}" for path in result.vault_notes[:1])

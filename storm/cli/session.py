@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from typing import TypeVar
 
 from storm import consent
-from storm.cli.display import Dashboard, Lines
+from storm.cli.display import showing
 from storm.lm import engine
 from storm.progress import Progress
 
@@ -20,7 +20,6 @@ GRACE = 1.0  # seconds for a job to record that it was interrupted
 
 def run(job: Callable[[Progress], Awaitable[T]], allow_commands: bool = False) -> T:
     engine.owns_process = True
-    progress = Dashboard() if sys.stderr.isatty() else Lines()
 
     def leave() -> None:
         # A worker thread can't be cancelled, and every file is written atomically.
@@ -45,9 +44,8 @@ def run(job: Callable[[Progress], Awaitable[T]], allow_commands: bool = False) -
 
     handler = signal.getsignal(signal.SIGINT)
     try:
-        with consent.allow_all() if allow_commands else nullcontext():
+        with showing() as progress, consent.allow_all() if allow_commands else nullcontext():
             return asyncio.run(main())
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, handler)
-        progress.close()

@@ -1,4 +1,4 @@
-"""A run's folder: its record in `run.json`, its files, and the lock that keeps it to one process."""
+"""A run's folder: its record in `run.json`, its files, and its lock against a second process."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,16 +12,20 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from storm.errors import StormError, UsageError
 from storm.names import STAGES, Stage
 from storm.paths import write_atomic
+from storm.plans import Findings
 from storm.records import Conversation, Passage, Persona, Turn, Usage, digest
 from storm.runs.slug import slug
 from storm.runs.steps import Steps
-from storm.settings import Settings, read_text
+from storm.settings import Settings, load, read_text
 from storm.sources.urls import without_secrets
 from storm.tree import Article, Study
 
 FORMAT = 1
 T = TypeVar("T")
-State = Literal["pending", "running", "done", "failed", "interrupted"]
+# A stale stage was done once, but something before it has run or changed since.
+State = Literal["pending", "running", "done", "stale", "failed", "interrupted"]
+# Files that a stage writes for a person to edit. Later stages follow the edit.
+EDITABLE: dict[Stage, str] = {"personas": "workflow.toml", "outline": "outline.md"}
 
 
 class RunRecord(BaseModel):
@@ -34,6 +38,7 @@ class RunRecord(BaseModel):
     errors: dict[Stage, str] = Field(default_factory=dict)
     warnings: list[str] = Field(default_factory=list)
     usage: Usage = Usage()
+    edits: dict[Stage, str] = Field(default_factory=dict)  # hashes of the edits followed
 
 
 class Run:
@@ -57,11 +62,15 @@ class Run:
                 return cls(folder)
         if ((run := cls.for_topic(name, runs_dir)).folder / "run.json").is_file():
             return run
-        known = sorted(path.parent.name for path in Path(runs_dir).glob("*/run.json"))
+        known = [folder.name for folder in cls.folders(runs_dir)]
         raise UsageError(
             f"There is no run '{name}' in {runs_dir}. "
             + (f"Name one of: {', '.join(known)}." if known else "Check --runs-dir.")
         )
+
+    @staticmethod
+    def folders(runs_dir: str) -> list[Path]:
+        return sorted(path.parent for path in Path(runs_dir).glob("*/run.json"))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -112,31 +121,89 @@ class Run:
     def begin(self, settings: Settings) -> None:
         self.record.settings = _public(settings.model_dump(mode="json", exclude={"servers"}))
         self.record.errors = {}
+        self.outdate(STAGES[0])
         self.save()
+
+    def settings(self, names: Iterable[str], flags: Mapping[str, object]) -> Settings:
+        """The settings in force, with the run's own for `names` unless a flag changes them."""
+        own = self.record.settings
+        return load(flags, {name: own[name] for name in names if own.get(name)})
+
+    def mark(self, stage: Stage, state: State) -> None:
+        self.record.stages[stage] = state
+        if state == "done" and stage in EDITABLE:
+            self.record.edits[stage] = digest(self.edited(stage))
+        self.save()
+
+    def outdate(self, first: Stage) -> None:
+        """From this stage on, nothing counts as done until it has run again."""
+        for stage in STAGES[STAGES.index(first) :]:
+            was_done = self.record.stages[stage] in ("done", "stale")
+            self.record.stages[stage] = "stale" if was_done else "pending"
+
+    def states(self) -> dict[Stage, State]:
+        """As recorded, but allowing for a process that was killed and for edits made since."""
+        states, edited = dict(self.record.stages), False
+        for stage, state in states.items():
+            if state == "running" and not self._is_locked():
+                states[stage] = "interrupted"
+            elif state == "done" and edited:
+                states[stage] = "stale"
+            if stage in self.record.edits:
+                edited |= self.record.edits[stage] != digest(self.edited(stage))
+        return states
+
+    def _is_locked(self) -> bool:
+        try:
+            with FileLock(self.folder / ".lock", timeout=0):
+                return False
+        except OSError:  # held, or else not ours to ask
+            return True
 
     def redo(self, stage: Stage) -> None:
         """Forget a stage's steps. What a person gave for it is kept beside it, as `.bak`."""
-        given = [self.folder / "collected" / f"{stage}.json"]
-        if stage == "outline" and self.edited_outline() is not None:
-            given.append(self.folder / "outline.md")
-        for path in filter(Path.exists, given):
-            path.replace(path.with_name(f"{path.name}.{digest(read_text(path))[:6]}.bak"))
-        if stage == "outline":
-            (self.folder / "outline.md").unlink(missing_ok=True)
+        _set_aside(self.folder / "collected" / f"{stage}.json")
+        self.set_edit_aside(stage)
         self.steps.forget(stage)
+
+    def is_collected(self, stage: Stage) -> bool:
+        return (self.folder / "collected" / f"{stage}.json").exists()
 
     def collected(self, stage: Stage, kind: type[T]) -> T | None:
         """The output that `storm collect` was given for this stage."""
         return self.read(f"collected/{stage}.json", kind)
 
-    def edited_outline(self) -> str | None:
-        path = self.folder / "outline.md"
-        text = read_text(path) if path.exists() else None
-        return None if text is None or self.steps.get("outline", ["ours", text]) else text
+    def keep_collected(self, stage: Stage, output: object, pages: list[Passage]) -> None:
+        """`pages` are the passages that it quotes from search results."""
+        _set_aside(self.folder / "collected" / f"{stage}.json")
+        self.write(f"collected/{stage}.pages.json", pages)
+        self.write(f"collected/{stage}.json", output)
 
-    def write_outline(self, text: str) -> None:
-        self.steps.put("outline", ["ours", text], True)
-        write_atomic(self.folder / "outline.md", text.encode())
+    def edited(self, stage: Stage) -> str | None:
+        """The text of the stage's editable file, if it isn't as storm wrote it."""
+        path = self.folder / EDITABLE[stage]
+        text = read_text(path) if path.exists() else None
+        return None if text is None or self.steps.get(stage, ["ours", text]) else text
+
+    def write_editable(self, stage: Stage, text: str) -> None:
+        self.steps.put(stage, ["ours", text], True)
+        write_atomic(self.folder / EDITABLE[stage], text.encode())
+
+    def set_edit_aside(self, stage: Stage) -> None:
+        """Remove the stage's editable file, keeping an edited one as `.bak`."""
+        if stage in EDITABLE:
+            if self.edited(stage) is not None:
+                _set_aside(self.folder / EDITABLE[stage])
+            (self.folder / EDITABLE[stage]).unlink(missing_ok=True)
+
+    def write_findings(self, findings: Iterable[Findings]) -> None:
+        files = {f"ingestion/{each.source_id}.json": each for each in findings}
+        for name, each in files.items():
+            self.write(name, each)
+        self.keep_only("ingestion", files)
+
+    def personas(self) -> list[Persona]:
+        return self.read("personas.json", list[Persona]) or []
 
     def write_conversation(self, conversation: Conversation) -> None:
         self.write(_log_name(conversation.persona), conversation.turns)
@@ -157,7 +224,7 @@ class Run:
     def conversations(self) -> list[Conversation]:
         return [
             Conversation(persona=persona, turns=tuple(turns))
-            for persona in self.read("personas.json", list[Persona]) or ()
+            for persona in self.personas()
             if (turns := self.read(_log_name(persona), list[Turn])) is not None
         ]
 
@@ -187,6 +254,11 @@ class Run:
                 f"{self.folder} has no article yet. Run its `storm research` command to the end."
             )
         return Study(article=article, conversations=tuple(self.conversations()))
+
+
+def _set_aside(path: Path) -> None:
+    if path.exists():
+        path.replace(path.with_name(f"{path.name}.{digest(read_text(path))[:6]}.bak"))
 
 
 def _log_name(persona: Persona) -> str:

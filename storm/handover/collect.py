@@ -1,0 +1,179 @@
+"""`storm collect`: check a stage's output, store it, and hand it to the pipeline."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+from pydantic import TypeAdapter
+
+from storm.errors import UsageError
+from storm.evidence.checker import choose_checker
+from storm.evidence.notes import shorten
+from storm.handover import audit
+from storm.handover.grounding import Grounding, by_source
+from storm.handover.tasks import Task, schema_of, task_for
+from storm.json_files import read_json
+from storm.lm.models import Backends, Models
+from storm.names import STAGES, Stage
+from storm.plans import Intake, Synthesis
+from storm.progress import Progress
+from storm.records import Passage, Source
+from storm.retrieval.library import Library
+from storm.runs.folder import Run
+from storm.runs.slug import slug
+from storm.settings import Settings
+from storm.stages import ingest, intake, outline_file
+from storm.tree import Article
+
+T = TypeVar("T")
+MOST_FAULTS = 10
+
+
+async def collect(
+    run: Run, stage: Stage, path: Path, settings: Settings, progress: Progress
+) -> None:
+    """Store the output in `path` as the stage's own. If anything is wrong, store nothing."""
+    given = read_json(path)
+    with run.locked():
+        task = task_for(run, stage, progress)
+        grounding = Grounding(run.material())
+        asked = run.read("intake.json", Intake) or Intake(request=run.record.topic, topic="")
+        try:
+            _require_shape(given, task)
+            own = {"intake": {"request": asked.request}, "article": {"title": asked.request}}
+            data = _grounded(stage, given, grounding)
+            output = TypeAdapter(task.output).validate_python(
+                data | own[stage] if stage in own else data
+            )
+            _require_sense(stage, output, asked)
+            if stage == "article":
+                output = await _audited(output, run, asked, settings, progress)
+        except UsageError as error:
+            raise UsageError(
+                f"{path} was refused, and the run is unchanged. {error}\nCorrect it and collect "
+                f"it again. `storm export` shows the input and the schema of the {stage} stage."
+            ) from None
+        sources = run.read("sources.json", list[Source]) or ()
+        found = {s.source_id for s in sources if s.source_type == "web" and not s.named}
+        pages = [passage for passage, source in grounding.quoted.items() if source in found]
+        run.keep_collected(stage, output, pages)
+        _publish(run, stage, output, asked)
+        run.outdate(stage)
+        run.record.errors.pop(stage, None)
+        run.mark(stage, "done")
+
+
+async def collected(run: Run, stage: Stage, kind: type[T], library: Library) -> T | None:
+    """What was collected for the stage, held against the sources as they are now."""
+    if (stored := run.collected(stage, kind)) is None:
+        return None
+    # The searches that found these pages may be the very ones that were done by hand.
+    pages = run.read(f"collected/{stage}.pages.json", list[Passage]) or ()
+    await library.add((None, passage) for passage in pages)
+    adapter = TypeAdapter(kind)
+    try:
+        data = adapter.dump_python(stored, mode="json")
+        return adapter.validate_python(_grounded(stage, data, Grounding(library.material)))
+    except UsageError as error:
+        raise UsageError(
+            f"The sources have changed since the {stage} stage was collected. {error} Collect it "
+            f"again, or leave it to storm with --redo {stage}."
+        ) from None
+
+
+def _grounded(stage: Stage, given: Any, grounding: Grounding) -> Any:
+    return by_source(grounding.of(given)) if stage == "ingest" else grounding.of(given)
+
+
+def _require_shape(given: object, task: Task) -> None:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    if error := best_match(Draft202012Validator(schema_of(task)).iter_errors(given)):
+        value = orjson.dumps(error.instance).decode()
+        message = error.message.replace(repr(error.instance), shorten(value[:200], 8))
+        raise UsageError(f"{error.json_path} doesn't fit the schema: {message}.")
+
+
+def _require_sense(stage: Stage, output: Any, asked: Intake) -> None:
+    """What a schema can't say."""
+    if stage == "intake" and not (output.topic and len(output.sub_questions) <= intake.MOST):
+        raise UsageError(f"It needs a topic, and at most {intake.MOST} sub-questions.")
+    if stage == "ingest":
+        named = {finding.sub_question for each in output for finding in each.findings}
+        if not named:
+            raise UsageError("It holds no finding.")
+        if unknown := sorted(named - {None, *asked.sub_questions}):
+            raise UsageError(f"'{unknown[0]}' is not one of the run's sub-questions.")
+    if stage in ("personas", "dialogues"):
+        names = [(each if stage == "personas" else each.persona).name for each in output]
+        if not (names and all(names) and len(set(map(slug, names))) == len(names)):
+            raise UsageError("It needs at least one persona, and each needs a name of its own.")
+    if stage == "dialogues" and not any(t.cited_sources for log in output for t in log.turns):
+        raise UsageError("No turn cites a source.")
+    if stage == "synthesis":
+        if output.problem_being_solved and not output.problem_evidence:
+            raise UsageError("problem_being_solved needs problem_evidence.")
+        if bare := [a.sub_question for a in output.answers if a.answer and not a.evidence]:
+            raise UsageError(f"The answer to '{bare[0]}' has no evidence.")
+    if stage == "outline" and not (output.evidence() and all(p.heading for p in output.walk())):
+        raise UsageError("It needs sections with evidence, each with a heading.")
+
+
+async def _audited(
+    article: Article, run: Run, asked: Intake, settings: Settings, progress: Progress
+) -> Article:
+    gaps = (run.read("synthesis.json", Synthesis) or Synthesis()).gaps
+    async with Backends(settings, progress) as backends:
+        models = Models(settings, run.steps, backends, progress)
+        checker = choose_checker(settings, models, run.steps, progress)
+        if faults := await audit.faults(article, gaps, asked.topic, checker):
+            more = [f"and {len(faults) - MOST_FAULTS} more."] if faults[MOST_FAULTS:] else []
+            raise UsageError("".join(f"\n  {fault}" for fault in faults[:MOST_FAULTS] + more))
+    run.record.usage = sum(models.usage.values(), run.record.usage)
+    own = {
+        "kind": "report" if settings.template == "report" else article.kind,
+        "language": settings.language,
+        "notes": intake.assumptions(asked),
+        "problem": article.problem.model_copy(update={"role": "problem"}),
+    }
+    sources = run.read("sources.json", list[Source]) or ()
+    by_hand = [stage for stage in STAGES if stage == "article" or run.is_collected(stage)]
+    return credited(article.model_copy(update=own), sources, settings, checker.name, by_hand)
+
+
+def credited(
+    article: Article,
+    sources: Sequence[Source],
+    settings: Settings,
+    checker: str,
+    by_hand: Sequence[Stage],
+) -> Article:
+    """With the sources that it drew on or skipped, and the models that made it."""
+    cited = {item.source_id for item in article.evidence()}
+    models: dict[str, str] = {
+        stage: "storm collect" if stage in by_hand else settings.model_for(stage)
+        for stage in STAGES
+        if stage not in ("ingest", "render")
+    }
+    return article.model_copy(
+        update={
+            "sources": tuple(s for s in sources if s.named or s.source_id in cited),
+            "models": models | {"checker": checker},
+        }
+    )
+
+
+def _publish(run: Run, stage: Stage, output: Any, asked: Intake) -> None:
+    """Put the output where the stage would have, for `status`, `export` and `render` to read."""
+    if stage == "ingest":
+        sources = run.read("sources.json", list[Source]) or ()
+        run.write_findings(ingest.with_evidence(sources, output, ()))
+    elif stage == "dialogues":
+        run.write_conversations(output)
+    else:
+        run.write(f"{stage}.json", output)
+    if stage == "outline":
+        run.set_edit_aside(stage)
+        run.write_editable(stage, outline_file.as_text(asked.request, output))

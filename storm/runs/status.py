@@ -1,0 +1,134 @@
+"""Where a run stands, and a search of all that it has read. Neither changes the run."""
+
+from pathlib import Path
+
+from storm.errors import UsageError
+from storm.evidence.words import words
+from storm.names import Stage
+from storm.plans import Findings, Intake, Outline, Synthesis
+from storm.records import Document, Passage, Record, Source, Usage
+from storm.retrieval.index import Index
+from storm.runs.folder import Run, State
+from storm.tree import Article
+
+FILES: dict[Stage, tuple[str, ...]] = {
+    "intake": ("intake.json",),
+    "ingest": ("sources.json", "ingestion"),
+    "personas": ("personas.json", "workflow.toml"),
+    "dialogues": ("conversations", "phases"),
+    "synthesis": ("synthesis.json",),
+    "outline": ("outline.md",),
+    "article": ("article.json",),
+    "render": ("article.md", "article.html", "article.pptx", "article.pdf", "article.docx"),
+}
+
+
+class StageStatus(Record):
+    state: State
+    collected: bool  # its output came through `storm collect`
+    counts: dict[str, int]
+    error: str | None
+    paths: tuple[Path, ...]
+
+
+class Summary(Record):
+    run_dir: Path
+    topic: str
+    state: State  # of `stage`
+    stage: Stage | None  # the first that is not done
+
+
+class Status(Summary):
+    stages: dict[Stage, StageStatus]
+    article: Path | None
+    errors: tuple[str, ...]  # of stages, and of the sources that were skipped
+    warnings: tuple[str, ...]
+    usage: Usage  # of every invocation together
+
+
+class Match(Passage):
+    source_id: str
+
+
+def summary(run: Run) -> Summary:
+    states = run.states()
+    stage = next((name for name, state in states.items() if state != "done"), None)
+    state = states[stage] if stage else "done"
+    return Summary(run_dir=run.folder, topic=run.record.topic, state=state, stage=stage)
+
+
+def status(run: Run) -> Status:
+    sources = run.read("sources.json", list[Source]) or []
+    counts, errors = _counts(run, sources), run.record.errors
+    stages = {
+        name: StageStatus(
+            state=state,
+            collected=run.is_collected(name),
+            counts=counts.get(name, {}),
+            error=errors.get(name),
+            paths=tuple(filter(Path.exists, (run.folder / file for file in FILES[name]))),
+        )
+        for name, state in run.states().items()
+    }
+    article = run.folder / "article.md"
+    return Status(
+        **dict(summary(run)),
+        stages=stages,
+        article=article if article.exists() else None,
+        errors=(
+            *(f"{stage}: {error}" for stage, error in errors.items()),
+            *(f"{s.source_id} ({s.uri}): {s.error}" for s in sources if s.error),
+        ),
+        warnings=tuple(run.record.warnings),
+        usage=run.record.usage,
+    )
+
+
+def findings(run: Run) -> list[Findings]:
+    names = sorted(path.name for path in run.folder.glob("ingestion/*.json"))
+    return [each for name in names if (each := run.read(f"ingestion/{name}", Findings))]
+
+
+def _counts(run: Run, sources: list[Source]) -> dict[Stage, dict[str, int]]:
+    counts: dict[Stage, dict[str, int]] = {}
+    if asked := run.read("intake.json", Intake):
+        counts["intake"] = {
+            "sub_questions": len(asked.sub_questions),
+            "ambiguities": len(asked.ambiguities),
+        }
+    if sources:
+        counts["ingest"] = {
+            "sources": len(sources),
+            "skipped": sum(bool(source.error) for source in sources),
+            "findings": sum(len(each.findings) for each in findings(run)),
+        }
+    if personas := run.personas():
+        counts["personas"] = {"personas": len(personas)}
+    if logs := run.conversations():
+        counts["dialogues"] = {"turns": sum(len(log.turns) for log in logs)}
+    if synthesis := run.read("synthesis.json", Synthesis):
+        parts = ("answers", "agreements", "contradictions", "gaps")
+        counts["synthesis"] = {part: len(getattr(synthesis, part)) for part in parts}
+    if outline := run.read("outline.json", Outline):
+        counts["outline"] = {"sections": len(list(outline.walk()))}
+    if article := run.read("article.json", Article):
+        counts["article"] = {
+            "sentences": len(list(article.sentences())),
+            "dropped": sum(each.outcome == "dropped" for each in article.dropped),
+        }
+    return counts
+
+
+def query(run: Run, text: str, limit: int) -> list[Match]:
+    """The best passages by BM25, whether or not the article uses them."""
+    if not words(text):
+        raise UsageError("The query holds no word. Give a word or a phrase to look for.")
+    if not (material := run.material()):
+        raise UsageError(
+            f"{run.folder} has read nothing yet. Run its `storm research` command, at least "
+            "--until ingest."
+        )
+    index = Index()
+    with index.writing():
+        index.put("", Document(url="", title="", passages=tuple(material)))
+    return [Match(**dict(found), source_id=material[found]) for found in index.search(text, limit)]
