@@ -1,0 +1,118 @@
+"""`storm build` and `storm init`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from storm.cli import options
+from storm.cli.options import MODEL, OUTPUT, RUN
+from storm.errors import BudgetSpent, GateFailed, StormError, UsageError
+
+if TYPE_CHECKING:
+    from storm.pages.plan import Plan
+
+STALE = 3
+# Where pages fail in several ways, a plain failure sets the exit code, then these in order.
+FAILURES = (UsageError, BudgetSpent, GateFailed)
+
+
+def build(
+    pages: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[OUTPUT]...", help="Only the pages with these outputs."),
+    ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing: name the stale pages and exit 3.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Research afresh. Only marked regions are kept.")
+    ] = False,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="I/N", help="Take the Ith of N parts.", rich_help_panel=RUN),
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.", rich_help_panel=RUN),
+    ] = None,
+    model: options.Model = None,
+    api_base: options.ApiBase = None,
+    max_tokens: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Stop, resumably, at N tokens.", rich_help_panel=MODEL),
+    ] = None,
+    max_cost: Annotated[
+        float | None,
+        typer.Option(metavar="USD", help="Stop, resumably, at this cost.", rich_help_panel=MODEL),
+    ] = None,
+    summary: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the Markdown summary.", rich_help_panel=OUTPUT),
+    ] = None,
+    as_json: options.AsJson = False,
+    runs_dir: options.RunsDir = None,
+    allow_commands: options.AllowCommands = False,
+) -> None:
+    """Write the pages that storm.toml lists, and keep them current."""
+    from storm.pages.config import load_project
+    from storm.pages.plan import make_plan
+    from storm.pages.report import as_markdown
+    from storm.paths import write_atomic
+
+    if check and force:
+        raise UsageError("--check writes nothing and --force rewrites all. Give only one.")
+    flags = {"model": model, "api_base": api_base, "runs_dir": runs_dir}
+    project = load_project(flags | {"max_tokens": max_tokens, "max_cost": max_cost})
+    plan = make_plan(project, pages or (), shard, force)
+    if not check and any(map(plan.is_stale, plan.reports)):
+        from storm.cli.session import run
+        from storm.pages.build import build
+
+        run(lambda progress: build(plan, progress, cluster, allow_commands), allow_commands)
+
+    report = plan.report()
+    markdown = as_markdown(report)
+    for orphan in plan.orphans():
+        typer.echo(f"warning: {orphan}", err=True)
+    if as_json:
+        options.print_json(report.model_dump(mode="json") | {"summary": markdown})
+    elif check:
+        for page in report.pages:
+            for reason in page.reasons:
+                typer.echo(f"{page.output} is stale: {reason}")
+        typer.echo(f"Pages: {report.count('fresh')} fresh, {report.count('stale')} stale.")
+    else:
+        typer.echo(markdown, nl=False)
+    if summary:
+        write_atomic(summary, markdown.encode(errors="backslashreplace"))
+    _raise_failures(plan)
+    if report.count("stale"):
+        raise typer.Exit(STALE)
+
+
+def _raise_failures(plan: "Plan") -> None:
+    if not plan.errors:
+        return
+    kinds = {
+        next((kind for kind in FAILURES if isinstance(error, kind)), StormError)
+        for error in plan.errors.values()
+    }
+    kind = next(kind for kind in (StormError, *FAILURES) if kind in kinds)
+    lines = [f"  {output}: {error}" for output, error in sorted(plan.errors.items())]
+    raise kind("\n".join([f"{len(lines)} of {len(plan.reports)} pages failed.", *lines]))
+
+
+def init(
+    ci: Annotated[bool, typer.Option("--ci", help="Add the GitHub workflows.")] = False,
+    personas: Annotated[bool, typer.Option("--personas", help="Copy the personas.")] = False,
+    templates: Annotated[bool, typer.Option("--templates", help="Copy the templates.")] = False,
+) -> None:
+    """Write a commented storm.toml. No file is overwritten."""
+    from storm.pages.scaffold import scaffold
+
+    folders = ["personas"] * personas + ["templates"] * templates
+    for path, is_new in scaffold(ci, folders):
+        typer.echo(f"Wrote {path}" if is_new else f"Kept {path}, which exists")
+    if ci:
+        typer.echo("In the workflows, replace OWNER/storm with the repository that holds storm.")

@@ -1,0 +1,1 @@
+"""Knowledge pages that are committed with their locks, and kept current with small diffs."""

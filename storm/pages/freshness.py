@@ -1,0 +1,118 @@
+"""Whether a page is stale, and why: decided from hashes, with no model and no network."""
+
+import datetime
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from storm.errors import UsageError
+from storm.pages.checkout import Checkout, content_hash
+from storm.pages.config import Page, Project
+from storm.pages.lock import Lock
+from storm.persona_files import persona_file
+from storm.render.links import from_folder
+from storm.render.template import template_path
+from storm.settings import SETTINGS_FILE, read_text
+from storm.sources.urls import without_secrets
+
+# Who writes (model, server, checker, limits) is left out, because it differs between machines.
+RESEARCH = {
+    *("effort", "max_perspectives", "max_turns", "answers", "language", "context", "sections"),
+    *("retrievers", "include_domains", "exclude_domains"),
+}
+_WORD = re.compile(r"\w+")
+
+
+def today() -> str:
+    return datetime.datetime.now(datetime.UTC).date().isoformat()
+
+
+def is_due(page: Page, lock: Lock) -> bool:
+    """Whether it is time to read the page's remote sources again."""
+    oldest = datetime.date.fromisoformat(today()).toordinal() - page.rules.max_age
+    limit = datetime.date.fromordinal(max(oldest, 1)).isoformat()
+    return bool(page.remote or page.searches) and (lock.checked or "") <= limit
+
+
+def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    return sorted(key for key in {*old, *new} if old.get(key) != new.get(key))
+
+
+class Freshness:
+    def __init__(self, project: Project) -> None:
+        self.checkout = Checkout(project)
+        self._hash = cache(lambda path: content_hash(read_text(path).encode()))
+        self._template, self._persona = cache(template_path), cache(persona_file)
+        # Each topic is filed under its rarest word, so that no page is searched for every topic.
+        spelt = {page.output: _WORD.findall(page.topic.lower()) for page in project.pages}
+        counts = Counter(word for found in spelt.values() for word in found)
+        self._topics: dict[str, list[Page]] = defaultdict(list)
+        for page in project.pages:
+            self._topics[min(spelt[page.output], key=counts.__getitem__, default="")].append(page)
+
+    def validate(self, page: Page) -> None:
+        """Refuse a page whose template, personas, workflow or program is not there."""
+        try:
+            self.research(page)
+            self.layout(page)
+        except UsageError as error:
+            raise UsageError(f"{SETTINGS_FILE}, page {page.output}: {error}") from None
+
+    def research(self, page: Page) -> dict[str, Any]:
+        settings = page.settings
+        values = settings.model_dump(mode="json", include=RESEARCH, exclude_defaults=True)
+        if settings.personas:
+            values["personas"] = [self._hash(self._persona(name)) for name in settings.personas]
+        for key in ("workflow", "program"):
+            if file := getattr(settings, key):
+                values[key] = self._hash(Path(file))
+        return values | {"topic": page.topic}
+
+    def layout(self, page: Page) -> dict[str, Any]:
+        values = page.rules.model_dump(exclude={"max_age"}, exclude_none=True)
+        if page.rules.base_url:
+            values["base_url"] = without_secrets(page.rules.base_url)
+        return values | {"template": self._hash(self._template(page.settings.template))}
+
+    def links(self, page: Page, sentences: Iterable[str]) -> dict[str, str]:
+        """The link to each other page whose topic these sentences name."""
+        text = " ".join(sentences).lower()
+        link = from_folder(Path(page.output).parent)
+        return {
+            other.topic: link(f"./{other.output}")
+            for word in sorted(self._topics.keys() & _WORD.findall(text))
+            for other in reversed(self._topics[word])
+            if other.topic.lower() in text and other.topic.lower() != page.topic.lower()
+        }
+
+    def source_changes(self, page: Page, lock: Lock) -> Iterator[str]:
+        named = {*page.local, *page.remote}
+        for uri in sorted(named - lock.sources.keys()):
+            yield f"the source {uri} is new"
+        for uri in sorted(lock.named - named):
+            yield f"the source {uri} is no longer listed"
+        for uri in page.local:
+            if uri in lock.sources:
+                old = {name: seen.hash for name, seen in lock.sources[uri].items()}
+                new = self.checkout.followed(uri, lock.keyword, old)
+                for name in _differing(old, new):
+                    how = "is gone" if name not in new else "changed" if name in old else "is new"
+                    yield f"{name} {how}"
+        if is_due(page, lock):
+            yield f"its remote sources are due: they were last read on {lock.checked}"
+
+    def reasons(self, page: Page, lock: Lock | None) -> list[str]:
+        """Why the page is stale; nothing if it is fresh."""
+        if lock is None:
+            return ["it has not been built"]
+        settings = _differing(lock.research | lock.layout, self.research(page) | self.layout(page))
+        links = _differing(lock.links, self.links(page, lock.texts()))
+        return [
+            *([] if Path(page.output).is_file() else ["the page is missing"]),
+            *(f"its {key} changed" for key in settings),
+            *dict.fromkeys(self.source_changes(page, lock)),
+            *(f"its link to '{topic}' changed" for topic in links),
+        ]

@@ -1,0 +1,116 @@
+"""What a build did, as data and as Markdown for a pull request or a job summary."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import Literal, get_args
+
+from storm.records import Record, Usage
+from storm.render import escape, links
+from storm.render.text import GENERATED
+from storm.tree import Article, Sentence, Table, sentences_of
+
+# "unchanged": its sources changed and its lock followed them, but it had nothing new to say.
+State = Literal["fresh", "stale", "built", "updated", "unchanged", "failed"]
+LISTED = 25  # facts for one page: GitHub limits the size of a pull request's text
+
+
+class Fact(Record):
+    change: Literal["added", "changed", "removed"]
+    text: str
+    was: str | None = None
+    sources: tuple[str, ...]
+
+
+class PageReport(Record):
+    output: str
+    state: State
+    reasons: tuple[str, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    warnings: tuple[str, ...] = ()
+    error: str | None = None
+    usage: Usage = Usage()
+
+
+class Report(Record):
+    pages: tuple[PageReport, ...]
+    warnings: tuple[str, ...]
+    usage: Usage
+
+    def count(self, state: State) -> int:
+        return sum(page.state == state for page in self.pages)
+
+
+def _told(article: Article | None) -> dict[str, Sentence]:
+    told: dict[str, Sentence] = {}
+    for block in article.blocks() if article else ():
+        if isinstance(block, Table):
+            told |= {f"{row.label}: {row.value.text}": row.value for row in block.rows}
+        elif block.kind == "code":
+            told[block.code] = Sentence(text=block.code, citations=block.citations)
+        else:
+            told |= {sentence.text: sentence for sentence in sentences_of(block)}
+    return {text: sentence for text, sentence in told.items() if sentence.citations}
+
+
+def facts(old: Article | None, new: Article) -> Iterator[Fact]:
+    before, after = _told(old), _told(new)
+    gone = {text: sentence for text, sentence in before.items() if text not in after}
+
+    def sources(sentence: Sentence) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(links.shown(item.url) for item in sentence.citations))
+
+    def quoted(sentence: Sentence) -> list[str]:
+        return [word for item in sentence.citations for word in item.quote.split()]
+
+    for text, sentence in after.items():
+        if text not in before:
+            likeness = {
+                was: SequenceMatcher(None, quoted(other), quoted(sentence)).ratio()
+                for was, other in gone.items()
+            }
+            was = max(likeness, key=likeness.__getitem__, default=None)
+            if was is not None and likeness[was] >= 0.5:
+                del gone[was]
+                yield Fact(change="changed", text=text, was=was, sources=sources(sentence))
+            else:
+                yield Fact(change="added", text=text, sources=sources(sentence))
+    for text, sentence in gone.items():
+        yield Fact(change="removed", text=text, sources=sources(sentence))
+
+
+def _text(text: str) -> str:
+    # A source's "@name" must not call that person into the pull request.
+    return escape.inline(text).replace("@", "@\u2060")
+
+
+def _spent(usage: Usage) -> str:
+    tokens = f"{usage.prompt_tokens + usage.completion_tokens:,} tokens in {usage.calls:,} calls"
+    return tokens if usage.cost is None else f"{tokens}, ${usage.cost:.4f}"
+
+
+def _section(page: PageReport) -> Iterator[str]:
+    yield from ("", f"### {_text(page.output)}: {page.state}", "")
+    more = f"; and {len(page.reasons) - 10} more" if len(page.reasons) > 10 else ""
+    if page.reasons:
+        yield f"- Why: {_text('; '.join(page.reasons[:10]))}{more}"
+    if page.error:
+        yield f"- **Error:** {_text(page.error)}"
+    for fact in page.facts[:LISTED]:
+        sources = _text(", ".join(fact.sources))
+        yield f"- **{fact.change.capitalize()}:** {_text(fact.text)} ({sources})"
+        if fact.was:
+            yield f"    - Was: {_text(fact.was)}"
+    if len(page.facts) > LISTED:
+        yield f"- And {len(page.facts) - LISTED} more facts."
+    yield from (f"- Warning: {_text(warning)}" for warning in page.warnings)
+    if page.usage.calls:
+        yield f"- Spent: {_spent(page.usage)}"
+
+
+def as_markdown(report: Report) -> str:
+    counts = ", ".join(f"{n} {state}" for state in get_args(State) if (n := report.count(state)))
+    lines = ["## Knowledge pages", "", GENERATED, ""]
+    lines.append(f"Pages: {counts or 'none'}. Spent: {_spent(report.usage)}.")
+    for page in report.pages:
+        lines += _section(page) if page.state != "fresh" else ()
+    return "\n".join(lines) + "\n"

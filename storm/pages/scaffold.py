@@ -1,0 +1,22 @@
+"""The files that `storm init` starts a project with."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from storm.paths import shipped, write_atomic
+from storm.settings import SETTINGS_FILE
+
+STARTERS = Path(__file__).parent / "starters"
+
+
+def scaffold(ci: bool, folders: list[str]) -> Iterator[tuple[Path, bool]]:
+    """Copy each file that isn't there yet. Gives every path, and whether it was written."""
+    files = {SETTINGS_FILE: STARTERS / SETTINGS_FILE}
+    if ci:
+        files |= {Path(".github/workflows", p.name): p for p in sorted(STARTERS.glob("*.yml"))}
+    for folder in folders:
+        files |= {Path(folder, p.name): p for p in sorted(shipped(folder).iterdir())}
+    for path, original in files.items():
+        if is_new := not (path.exists() or path.is_symlink()):
+            write_atomic(path, original.read_bytes())
+        yield path, is_new
