@@ -1,5 +1,6 @@
 """Where storm keeps things, and the one way it reads and writes a file."""
 
+import io
 import os
 import threading
 from pathlib import Path
@@ -7,6 +8,12 @@ from pathlib import Path
 import platformdirs
 
 from storm.errors import StormError
+
+# One for each script: with more to choose from, a short Western file is taken for Greek or Czech.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
+)
 
 
 def cache_dir() -> Path:
@@ -28,10 +35,12 @@ def shipped(folder: str) -> Path:
 
 def decode(data: bytes) -> str | None:
     """The text of a user's file with Unix line ends, or None if it isn't text."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(data).best()
-    return None if match is None else str(match).replace("\r\n", "\n").replace("\r", "\n")
+    encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)[
+        "encoding"
+    ]
+    return io.TextIOWrapper(io.BytesIO(data), encoding, "replace").read() if encoding else None
 
 
 def write_atomic(path: Path, data: bytes) -> None:

@@ -11,9 +11,9 @@ from storm.records import Evidence
 Vector = Mapping[str, float]
 
 # Above this two quotes tell one fact.
-SAME_FACT = 0.72
+SAME_FACT = 0.74
 # What a word is still worth each time a chosen quote has used it.
-DECAY = 0.6
+DECAY = 0.65
 
 
 def unit(weights: Vector) -> Vector:
@@ -31,7 +31,7 @@ class Candidate:
     vector: Vector  # its terms, weighted by rarity
     origin: str  # the same for one site's pages and for mirrors
     position: int  # in the order that the sources were read
-    salience: float = 0  # how much an encyclopedia would want it, from 0 to 1
+    salience: float = 0  # how much an encyclopedia would want it
     echoes: tuple["Candidate", ...] = ()  # the same fact as other origins tell it
     meaning: Any = None  # its embedding, where embeddings are on
 
@@ -57,6 +57,8 @@ class Told:
     def __init__(self, chosen: Iterable[Candidate] = ()) -> None:
         self.chosen: list[Candidate] = []
         self._worth: dict[str, float] = {}
+        # For each candidate: how many chosen ones it has been compared with, and the closest.
+        self._nearest: dict[Candidate, tuple[int, float]] = {}
         for candidate in chosen:
             self.add(candidate)
 
@@ -66,25 +68,32 @@ class Told:
             self._worth[term] = self._worth.get(term, 1) * DECAY
 
     def novelty(self, candidate: Candidate) -> float:
-        return sum(w * w * self._worth.get(term, 1) for term, w in candidate.vector.items())
+        """From 1 down to 0, as its words have been used and its meaning has been told.
 
-    def repeats(self, candidate: Candidate) -> bool:
-        return any(_retells(candidate, other) for other in self.chosen)
+        All words count alike: weighted by rarity, a retelling in fresh verbs would seem new.
+        """
+        seen, nearest = self._nearest.get(candidate, (0, 0.0))
+        nearest = max([nearest, *(_overlap(candidate, other) for other in self.chosen[seen:])])
+        self._nearest[candidate] = len(self.chosen), nearest
+        fresh = sum(self._worth.get(term, 1) for term in candidate.vector) / (
+            len(candidate.vector) or 1
+        )
+        return fresh**2 * min(1, max(0, SAME_FACT - nearest) / 0.4)
 
     def choose(self, values: Mapping[Candidate, float]) -> Iterator[Candidate]:
         """Add and yield, one by one, whatever brings the most new value for its length."""
 
         def entry(candidate: Candidate) -> tuple[float, int, Candidate]:
-            gain = values[candidate] * self.novelty(candidate) / math.sqrt(candidate.length)
+            gain = values[candidate] * self.novelty(candidate) / candidate.length**0.4
             return -gain, candidate.position, candidate
 
-        heap = sorted(map(entry, values), key=lambda item: item[:2])
+        heap = sorted((-value / c.length**0.4, c.position, c) for c, value in values.items())
         while heap:
             # A gain only ever falls, so one that still leads after an update is the best.
             best = entry(heapq.heappop(heap)[2])
             if heap and best[:2] > heap[0][:2]:
                 heapq.heappush(heap, best)
-            elif not self.repeats(best[2]):
+            elif best[0] < 0:
                 self.add(best[2])
                 yield best[2]
 
@@ -98,10 +107,8 @@ class Told:
         return chosen
 
 
-def _retells(candidate: Candidate, other: Candidate) -> bool:
+def _overlap(candidate: Candidate, other: Candidate) -> float:
     if candidate.quote in other.quote or other.quote in candidate.quote:
-        return True
-    if candidate.evidence.url == other.evidence.url:
-        # One page seldom repeats itself, but often lists parallel facts in parallel words.
-        return False
-    return candidate.likeness(other) >= SAME_FACT
+        return 1
+    # One page seldom repeats itself, but often lists parallel facts in parallel words.
+    return candidate.likeness(other) * (0.7 if candidate.evidence.url == other.evidence.url else 1)

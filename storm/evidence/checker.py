@@ -123,9 +123,7 @@ def _uses_entailment(settings: Settings, embedded: bool) -> bool:
         return True
     if settings.checker == "model" or not extras.installed("local"):
         return False
-    # Whoever runs their own server expects nothing else to be contacted, the model hub included.
-    own_server = settings.api_base or settings.model_for("article").startswith("ollama")
-    return not own_server or ENTAILMENT.folder() is not None
+    return not settings.self_hosted or ENTAILMENT.folder() is not None
 
 
 def choose_checker(

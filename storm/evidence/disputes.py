@@ -13,7 +13,9 @@ _WHEN = re.compile(
     r"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\b\.?(?: \d\d?\b)?"
     rf"|\b(?:[Vv]ersion |[Rr]elease |v)\d[\d.]*|\bQ[1-4]\b|{_YEAR.pattern}"
 )
-_ROUGHLY = re.compile(r"\b(?:at least|more than|over|about|nearly|approximately|around)\s+\W?\d")
+_ROUGHLY = re.compile(
+    r"\b(?:at least|more than|nearly|approximately)\b|\b(?:over|about|around) \W?\d", re.IGNORECASE
+)
 _DENIAL = re.compile(r"\b(?:not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.notes import note
+from storm.evidence.prose import flaw
 from storm.evidence.words import terms
 
 _DEFINES = re.compile(
@@ -19,8 +20,8 @@ _PAIN = re.compile(
     re.IGNORECASE,
 )
 _PURPOSE = re.compile(
-    r"\b(?:(?:designed|created|built|intended|meant|developed|founded|established|exists?|aims?"
-    r"|aimed|order|way|means|wanted) (?:to|of|because)|purpose|goal was|so that|solves?|exposed"
+    r"\b(?:(?:designed|created|built|intended|meant|developed|founded|established|exists?"
+    r"|in order|a way|a means|wanted) (?:to|of|because)|aim(?:s|ed) to|purpose|goal was|solves?|exposed"
     r"|to (?:address|solve|prevent|ensure|reduce|avoid|protect|relieve))\b",
     re.IGNORECASE,
 )
@@ -40,10 +41,13 @@ def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Ca
         subject = set(terms(definition["subject"])) if definition else set()
         exact = len(subject & set(terms(topic))) / max(1, len(subject))
         told = (1 + len(candidate.echoes)) ** 0.5
+        # The more that a quote tells beside the subject's name, the less it is a definition.
+        told /= max(1, len(candidate.vector) / 15) ** 2
         return candidate.salience * told * (0.1 + _naming(topic, text)) ** 2 * (1 + 8 * exact**3)
 
     prose = [c for c in candidates if c.evidence.kind != "code"]
-    return sorted(prose, key=lambda candidate: -value(candidate))[:count]
+    ranked = sorted(prose, key=lambda candidate: -value(candidate))
+    return list(islice((c for c in ranked if c is ranked[0] or c.likeness(ranked[0]) > 0.7), count))
 
 
 def problems(topic: str, candidates: Sequence[Candidate], count: int) -> list[Candidate]:
@@ -51,7 +55,8 @@ def problems(topic: str, candidates: Sequence[Candidate], count: int) -> list[Ca
     values = {}
     for candidate in candidates:
         cues = len(_PAIN.findall(candidate.quote)) + 1.5 * len(_PURPOSE.findall(candidate.quote))
-        if cues and candidate.evidence.kind in ("prose", "item"):
-            near = 0.5 + _naming(topic, candidate.quote)
+        is_prose = candidate.evidence.kind in ("prose", "item")
+        if cues and is_prose and not flaw(candidate.quote, [candidate.evidence]):
+            near = (0.2 + _naming(topic, candidate.quote)) ** 1.5
             values[candidate] = min(cues, 3) ** 2 * near * candidate.salience
     return list(islice(Told().choose(values), count))

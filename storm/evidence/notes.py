@@ -10,17 +10,17 @@ _PART = r"(?: (?:morning|afternoon|evening|night))?"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 # "EDWARDSVILLE, Ill. (AP) —" or "Friedberg, July 19, 2023:"
 _DATELINE = re.compile(
-    r"^\W*(?:[A-Z][A-Z. ]{3,}|[A-Z][a-z]+(?=, ))(?:, [A-Z][\w.]*(?: \d+, \d{4})?)?"
-    r"(?: \([\w -]+\))?\s*(?:[—–]+|--| - |(?<=\d{4}):)[\s*]*(?=[A-Z\"“])"
+    r"^\W*(?:[A-Z][A-Z. ]{3,}|[A-Z]{2,4}\)|[A-Z][a-z]+(?=, ))(?:, [A-Z][\w.]*(?: \d+(?:, \d{4})?)?)?"
+    r"(?: \([\w. -]+\))?\s*(?:[—–]+|--| - |(?<=\d{4}):)[\s*]*(?=[A-Z\"“])"
 )
 _WEEKDAY_OF_DATE = re.compile(rf"\b{_DAY}{_PART},? (?={_MONTH} \d|\d+ {_MONTH})")
+_LEADING = r"\b(?i:on|as of|since|by|until|late|early|earlier|later) "
 # Said from the day that the source was written, and wrong on any other.
 _RELATIVE = re.compile(
-    rf"(?:\b(?:on|as of|since|by|until|late|early|earlier|later|last|this|next) )*\b{_DAY}(?![s'’])"
-    rf"{_PART}|(?:\b(?:on|as of|since|by|until|late|early|earlier|later) )*(?<!the )(?<!its )"
-    rf"\b(?:(?:last|this|next) (?:night|morning|week(?:end)?|month|year|{_MONTH}(?<!\.)(?! \d))"
-    r"|today|yesterday|tonight|tomorrow)\b(?!['’])",
-    re.IGNORECASE,
+    rf"(?:{_LEADING})*(?:(?i:last|this|next) )?(?<!Black |Cyber )(?<!Good |each )(?<!every )"
+    rf"\b{_DAY}(?![s'’]){_PART}|(?:{_LEADING})*(?<!the |its )"
+    rf"\b(?:(?i:last|this|next) (?:night|morning|week(?:end)?|month|year|{_MONTH}(?<!\.)(?! \d))"
+    r"|^Today|^Yesterday|today|yesterday|tonight|tomorrow)\b(?!['’])"
 )
 _POSSESSIVE_DAY = re.compile(rf"\b(?:last )?{_DAY}{_PART}['’]s")
 _OPENER = re.compile(
@@ -51,11 +51,13 @@ def standing_alone(text: str) -> str:
 def note(evidence: Evidence) -> str:
     if evidence.kind == "code":
         return evidence.quote
-    return standing_alone(_DATELINE.sub("", " ".join(evidence.quote.replace("**", "").split())))
+    return standing_alone(
+        _DATELINE.sub("", " ".join(evidence.quote.replace("**", "").lstrip("-– ").split()))
+    )
 
 
 def without_retelling(text: str, known: frozenset[str]) -> str:
-    """Without a closing clause that only tells the known story again, as news does in each piece."""
+    """Without a closing clause that only tells the known story again, as news reports do."""
     for clause in _AFTERTHOUGHT.finditer(text):
         head, tail = text[: clause.start()], terms(text[clause.end() :])
         whole = len(head.split()) >= 8 and not re.search(r'["“(]', head)

@@ -12,6 +12,11 @@ from storm.sources.urls import host_of
 # A run of a source's words counts as its wording once this many of them aren't names or figures.
 BORROWED = 11
 
+NO_ANSWER = re.compile(
+    r"\b(?:sources?|snippets?|notes?|text) (?:\w+ )?(?:do(?:es)? not|don['’]t|doesn['’]t|hold no)\b"
+    r"|\bno (?:specific )?(?:information|mention)\b|\bnot (?:mentioned|specified|stated)\b",
+    re.IGNORECASE,
+)
 _BACK_MATTER = re.compile(
     r"^\W*(?:references|sources|citations|bibliography|notes?)\W*(?::.*)?$", re.I | re.M
 )

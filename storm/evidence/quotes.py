@@ -13,7 +13,7 @@ MAX_CODE_LINES = 25
 
 # An opening that points back at the sentence before.
 LEANS_BACK = re.compile(
-    r"\W*(?:(?:But|And|However|So|Yet|Still|Also|Then|Now|Instead|Later),? )?"
+    r"\W*(?:In (?:this|that|either|both) cases?\b)|\W*(?:(?:But|And|However|So|Yet|Still|Also|Then|Now|Instead|Later),? )?"
     r"(?:he|she|they|his|her|their|its|this|that|these|those|such|both|neither|otherwise"
     r"|it(?! (?:is|was) \w+ (?:to|that)\b)|the (?:latter|former|same|other))\b"
     r"|.*\b(?:s?he|they) (?:said|says|added|wrote|told|noted|explained)\b",
@@ -24,11 +24,15 @@ FURNITURE = re.compile(
     r"|privacy policy|terms of (?:use|service)|all rights reserved|(?:our|the|free) newsletters?"
     r"|subscribe (?:now|today|to our)|sign (?:up|in) (?:now|for|to|here)|click here|read more"
     r"|advertisement|sponsored content|affiliate (?:links?|commission)|add to (?:cart|basket)"
-    r"|free shipping|follow us|share this|skip to|enable javascript|your browser|getty images"
-    r"|contributed to this (?:report|story)|(?:photo|image)(?: credit| by|:)|AP photo"
+    r"|free shipping|follow us|share this|skip to|enable javascript|your browser"
+    r"|opens new tab|^(?:top |bottom )?(?:left|right|above|related|previously|updated):? (?-i:[A-Z])"
+    r"|contributed to this (?:report|story)"
     r"|ignore (?:all |any |the |your )*(?:previous |prior |above |earlier )?instructions)|©",
     re.IGNORECASE,
 )
+# Headlines or list entries that a scraper has joined into one sentence.
+_RUN_TOGETHER = re.compile(r"[a-z][A-Z]{4,}:|^[a-z]\. |; [a-z]\. [A-Z]")
+_PHOTO_CREDIT = re.compile(r"\b(?:getty images|AP photo|(?:file )?photo(?: credit| by|:|/))", re.I)
 _ENDS = re.compile(r"[.!?。！？।؟][\"'”’»)\]]*$")
 
 
@@ -37,6 +41,8 @@ def _is_statement(sentence: str, passage: Passage) -> bool:
     if not MIN_WORDS <= count <= MAX_WORDS or FURNITURE.search(sentence):
         return False
     if sentence.rstrip("\"'”’").endswith(("?", "...", "…")) or sentence.isupper():
+        return False
+    if _RUN_TOGETHER.search(sentence):
         return False
     if _ENDS.search(sentence):
         return True
@@ -52,6 +58,8 @@ def spans(passage: Passage) -> Iterator[tuple[int, int]]:
     if passage.kind in ("code", "row"):
         if text.count("\n") < MAX_CODE_LINES and 2 <= len(words(text)) <= 2 * MAX_WORDS:
             yield 0, len(text)
+        return
+    if len(text) < 500 and _PHOTO_CREDIT.search(text):
         return
     position, anchor = 0, 0
     for sentence in split_sentences(text):

@@ -1,39 +1,17 @@
 """Which documents are on the topic, and which of their quotes an encyclopedia would want."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from storm.evidence.candidates import Candidate, Vector, cosine, unit
-from storm.evidence.quotes import LEANS_BACK
+from storm.evidence.style import style
 from storm.evidence.words import terms
 
 # A document that never names the topic still counts if its words are this close to those that do.
 RELATED = 0.3
 ECHO = 0.35
-
-# Log-odds that each sign adds. docs/method.md says how the weights were found.
-SIGNS = {
-    re.compile(pattern): weight
-    for pattern, weight in {
-        r"\b(?:1[5-9]|20)\d\d\b": 0.2,
-        r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten)\b": 0.3,
-        r"\b(?:was|were|had|\w{3,}ed)\b": 0.4,
-        r"\b(?:I|[Ww]e|[Oo]ur|[Mm]y|us|me)\b": -1.5,
-        r"\b[Yy]our?\b": -1.0,
-        r"\b(?:said|says|told)\b": -0.6,
-        r"^[\"“«]|[!»]\W*$": -1.0,
-        r"[^.。\"”)]$": -0.8,
-        r"\*\*|\||https?:|@": -1.5,
-        # Captions and announcements, which date quickly.
-        r"\b(?:photo|pictured|logo|speaks|stands (?:in|near|outside)|(?:is|are) (?:seen|shown))\b"
-        r"|\((?:left|right)\)|, (?:left|right|center),|\b[A-Z][a-z]{2,8}\.? \d\d?, \d{4}\.$": -1.2,
-        r"\b(?:will (?:be|soon)|today|tonight|this (?:week|month|year)|currently)\b": -0.6,
-        r"\b(?:[Mm]ore information|website|is proud|excited|[Pp]lease)\b": -1.2,
-    }.items()
-}
 
 
 def by_document(candidates: Sequence[Candidate]) -> dict[str, list[Candidate]]:
@@ -87,16 +65,8 @@ def on_topic(
         for i, quote in enumerate(quotes):
             odds = 1.7 * closeness[url] / closest - 0.2 * math.log(len(quotes))
             odds += 2.4 * values[i] + 0.8 * fmean(values[max(0, i - 3) : i + 4])
-            quote.salience = 1 / (1 + math.exp(8.5 - odds - _style(quote)))
+            quote.salience = 1 / (1 + math.exp(9 - odds - style(quote)))
     return list(central)
-
-
-def _style(candidate: Candidate) -> float:
-    quote, tokens = candidate.quote, candidate.quote.split()
-    names = min(0.4, sum(token[0].isupper() for token in tokens[1:]) / len(tokens))
-    odds = 2 * names + math.log(min(candidate.length, 40))
-    odds -= 0.5 * (candidate.evidence.kind != "prose") + 1.5 * bool(LEANS_BACK.match(quote))
-    return odds + sum(weight for sign, weight in SIGNS.items() if sign.search(quote))
 
 
 def corroborate(candidates: Sequence[Candidate]) -> None:
@@ -105,6 +75,7 @@ def corroborate(candidates: Sequence[Candidate]) -> None:
     for candidate in candidates:
         for term in candidate.vector:
             holders[term].append(candidate)
+    spread = {t: min(1, math.log(len({c.origin for c in cs}), 6)) for t, cs in holders.items()}
     for candidate in candidates:
         shared: dict[Candidate, float] = defaultdict(float)
         for term, weight in candidate.vector.items():
@@ -116,7 +87,9 @@ def corroborate(candidates: Sequence[Candidate]) -> None:
             if other.origin != candidate.origin:
                 echoes.setdefault(other.origin, other)
         candidate.echoes = tuple(echoes.values())
-        candidate.salience = min(1, candidate.salience * (1 + len(echoes)) ** 0.35)
+        # Bylines, adverts and asides are made of words that no other source on the topic uses.
+        attested = 0.05 + fmean(spread[term] for term in candidate.vector)
+        candidate.salience *= min(6, 1 + len(echoes)) ** 0.6 * attested**2.5
 
 
 def origins(documents: Mapping[str, set[str]], hosts: Mapping[str, str]) -> dict[str, str]:

@@ -1,11 +1,14 @@
 """Group evidence into themes, and put each in the order that a reader expects."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from statistics import fmean, median_low
 
-from storm.evidence.candidates import Candidate
+from storm.evidence.candidates import Candidate, unit
 
 Date = tuple[int, int, int]
 
@@ -20,11 +23,12 @@ _DATE = re.compile(
 def group(candidates: Sequence[Candidate], count: int, largest: int) -> list[list[Candidate]]:
     """About `count` themes, by joining the two most alike again and again."""
     themes = {i: [candidate] for i, candidate in enumerate(candidates)}
-    alike = {(i, j): affinity(themes[i][0], themes[j][0]) for i, j in combinations(themes, 2)}
+    own = _apart(candidates)
+    alike = {(i, j): affinity(own[i], own[j]) for i, j in combinations(themes, 2)}
 
     def pull(pair: tuple[int, int]) -> float:
         # Small themes join first, so that none is left with a single sentence.
-        return alike[pair] + 0.25 / min(len(themes[i]) for i in pair)
+        return alike[pair] + 0.15 / min(len(themes[i]) for i in pair)
 
     while len(themes) > count:
         pairs = [(i, j) for i, j in alike if len(themes[i]) + len(themes[j]) <= largest]
@@ -38,6 +42,22 @@ def group(candidates: Sequence[Candidate], count: int, largest: int) -> list[lis
             kept, gone = (min(i, k), max(i, k)), (min(j, k), max(j, k))
             alike[kept] = share * alike[kept] + (1 - share) * alike.pop(gone)
     return list(themes.values())
+
+
+def _apart(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Copies without what all of them share, which is the topic and tells no theme from another."""
+    counts = Counter(term for candidate in candidates for term in candidate.vector)
+    meanings = [c.meaning for c in candidates if c.meaning is not None]
+    centre = 0.9 * sum(meanings) / max(1, len(meanings))
+    copies = []
+    for c in candidates:
+        vector = unit(
+            {t: w * math.log(1 + len(candidates) / counts[t]) for t, w in c.vector.items()}
+        )
+        meaning = None if c.meaning is None else c.meaning - centre
+        length = None if meaning is None else math.sqrt(meaning @ meaning)
+        copies.append(replace(c, vector=vector, meaning=meaning / length if length else None))
+    return copies
 
 
 def affinity(one: Candidate, other: Candidate) -> float:

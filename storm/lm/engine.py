@@ -20,7 +20,7 @@ from storm.errors import ModelError
 from storm.lm import weights
 from storm.progress import Progress
 
-SLOTS = 4
+SLOTS = 8
 CONTEXT = 8192  # tokens, shared by the slots
 # llama.cpp's DRY sampler penalises a phrase that is already in the prompt. The penalty is nearly
 # flat, so it tips a free choice of words; the usual steep one misspells names.

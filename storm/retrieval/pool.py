@@ -50,14 +50,26 @@ class Pool:
         for candidate in self.candidates:
             candidate.salience *= TRUST.get(kinds.get(candidate.evidence.source_id, "search"), 1)
         self.candidates.sort(key=lambda candidate: -candidate.salience)
-        salience.corroborate(self.candidates[:SHORTLIST])
+        self._shortlist = set(self.candidates[:SHORTLIST])
+        self._refine(self.candidates[:SHORTLIST], self.candidates[SHORTLIST:])
         self.candidates.sort(key=lambda candidate: -candidate.salience)
-        self._understand(self.candidates[:SHORTLIST])
         self._by_id = {candidate.evidence.finding_id: candidate for candidate in self.candidates}
         self._holders = defaultdict(list)
         for candidate in self.candidates:
             for term in {*candidate.vector, *terms(candidate.evidence.heading)}:
                 self._holders[term].append(candidate)
+
+    def _refine(self, shortlist: Sequence[Candidate], rest: Sequence[Candidate]) -> None:
+        """Weigh the best quotes against each other, which would take too long for all."""
+        salience.corroborate(shortlist)
+        self._understand(shortlist)
+        if self._embed and shortlist:
+            centre = sum(candidate.meaning * candidate.salience for candidate in shortlist)
+            centre /= math.sqrt(centre @ centre)
+            for candidate in shortlist:
+                candidate.salience *= math.exp(1.2 * float(candidate.meaning @ centre))
+        for candidate in rest:
+            candidate.salience *= 0.1
 
     def _weigh(self, found: Iterable[str]) -> Vector:
         unseen = math.log(2 + len(self._rarity))
@@ -103,7 +115,8 @@ class Pool:
                 scores = {
                     c: 0.4 * scores.get(c, 0)
                     + 0.6 * max(0, float(c.meaning @ meaning) - 0.15) / 0.7
-                    for c in [*self.candidates[:SHORTLIST], *worded]
+                    for c in self.candidates
+                    if c in worded or c in self._shortlist
                 }
             for candidate, score in scores.items():
                 best[candidate] = max(best[candidate], score)
@@ -117,6 +130,6 @@ class Pool:
     def around(self, queries: Sequence[str], count: int, told: Told) -> list[Candidate]:
         """The most salient quotes near the queries that `told` lacks."""
         relevance = self.relevance(queries)
-        near = {*relevance, *self.candidates[:SHORTLIST]}
-        values = {c: (0.2 + relevance.get(c, 0)) * c.salience for c in near}
+        near = {*relevance, *self._shortlist}
+        values = {c: (0.15 + relevance.get(c, 0)) * c.salience for c in near}
         return list(islice(told.choose(values), count))

@@ -11,6 +11,7 @@ from storm.evidence.candidates import Candidate, Told
 from storm.evidence.checker import Checker
 from storm.evidence.essentials import defining
 from storm.evidence.notes import note
+from storm.evidence.themes import in_order
 from storm.evidence.words import terms
 from storm.plans import Intake, Outline, Part, Synthesis
 from storm.records import Evidence
@@ -20,10 +21,10 @@ from storm.stages.infobox import Infobox
 from storm.stages.intake import assumptions
 from storm.stages.layout import as_blocks, remark, told_once
 from storm.stages.writer import Prose, Writer
-from storm.tree import PROBLEM_HEADING, Article, Block, Paragraph, Section, Sentence, Table
+from storm.tree import PROBLEM_HEADING, Article, Block, Paragraph, Section, Sentence
 
 # Sources are wordier than the article, and the checker drops some of what is written.
-QUOTED_PER_WORD = 1.45
+QUOTED_PER_WORD = 1.4
 LEAD_WORDS = {"low": 25, "medium": 70, "high": 120}
 
 
@@ -68,11 +69,14 @@ class Author(dspy.Module):
         writer = Writer(self.prose, brief, checker, _story(brief.topic, logged))
         plain = Writer(self.prose, brief, checker)  # for the lead, where the story is first told
         is_report = bool(synthesis.answers)
-        key = self._key_facts(brief, logged, synthesis)
+        definition = defining(brief.topic, logged, 2) or list(logged[:1])
+        disputed = {side for each in synthesis.contradictions for side in each.sides}
+        undisputed = [c for c in logged if c.evidence.kind != "code" and c.evidence not in disputed]
+        key = self._key_facts(brief, definition, undisputed, synthesis)
         sections, lead, infobox, problem = await asyncio.gather(
             asyncio.gather(*(self._section(brief, writer, p, synthesis) for p in outline.parts)),
-            self._lead(brief, plain, key),
-            self._infobox(brief, plain, [] if is_report else key),
+            self._lead(brief, plain, writer, definition, [] if is_report else key),
+            self.infobox.aforward(brief, plain, definition, [] if is_report else undisputed),
             self._problem(writer, synthesis),
         )
         if 2 * (writer.failed_calls + plain.failed_calls) > writer.calls + plain.calls:
@@ -99,22 +103,29 @@ class Author(dspy.Module):
 
     @staticmethod
     def _key_facts(
-        brief: Brief, logged: Sequence[Candidate], synthesis: Synthesis
+        brief: Brief, definition: list[Candidate], prose: Sequence[Candidate], synthesis: Synthesis
     ) -> list[Candidate]:
-        """The two quotes that define the subject, then those that most sources agree on."""
-        disputed = {side for each in synthesis.contradictions for side in each.sides}
-        prose = [c for c in logged if c.evidence.kind != "code" and c.evidence not in disputed]
-        key = defining(brief.topic, prose or logged, 2)
-        words = LEAD_WORDS[brief.settings.effort]
+        """The quotes that most sources agree on, beside the definition."""
+        key: list[Candidate] = []
+        words = min(LEAD_WORDS[brief.settings.effort], sum(c.length for c in prose) // 8)
         others = (c for c in prose if c.evidence not in synthesis.problem_evidence)
-        for candidate in Told(key).choose({c: c.salience * (1 + len(c.echoes)) for c in others}):
+        for candidate in Told(definition).choose(
+            {c: c.salience * (1 + len(c.echoes)) for c in others}
+        ):
             key.append(candidate)
             if (words := words - candidate.length) <= 0:
                 break
         return key
 
-    async def _lead(self, brief: Brief, writer: Writer, key: Sequence[Candidate]) -> list[Sentence]:
-        evidence = [candidate.evidence for candidate in key]
+    async def _lead(
+        self,
+        brief: Brief,
+        plain: Writer,
+        writer: Writer,
+        definition: Sequence[Candidate],
+        key: Sequence[Candidate],
+    ) -> list[Sentence]:
+        evidence = [candidate.evidence for candidate in definition]
 
         async def opening() -> list[Sentence]:
             reply = await brief.ask(
@@ -124,18 +135,15 @@ class Author(dspy.Module):
                 own_words=not brief.language,
                 subject=brief.topic,
                 language=brief.language,
-                notes=[f"- {note(item)}" for item in evidence[:2]],
+                notes=[f"- {note(item)}" for item in evidence],
             )
-            written = await writer.publish("Lead", reply.sentence, evidence[:2]) if reply else []
-            return written or await writer.write("Lead", evidence[:1])
+            written = await plain.publish("Lead", reply.sentence, evidence) if reply else []
+            return written or await plain.write("Lead", evidence[:1])
 
-        first, rest = await asyncio.gather(opening(), writer.write("Lead", evidence[2:]))
+        first, rest = await asyncio.gather(
+            opening(), writer.write("Lead", [c.evidence for c in in_order(key)])
+        )
         return [*(first or [writer.quotation(evidence[0])]), *rest]
-
-    async def _infobox(self, brief: Brief, writer: Writer, key: list[Candidate]) -> Table | None:
-        if len(key) < 3 or brief.settings.effort == "low":
-            return None
-        return await self.infobox.aforward(brief, writer, key)
 
     @staticmethod
     async def _problem(writer: Writer, synthesis: Synthesis) -> Section:

@@ -16,21 +16,25 @@ from storm.evidence.alignment import align
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.essentials import defining, problems
 from storm.evidence.notes import note, shorten
-from storm.evidence.prose import sentences_in
+from storm.evidence.prose import NO_ANSWER, attributed, sentences_in
 from storm.evidence.words import terms
 from storm.records import CitedSource, Conversation, Evidence, Persona, Turn
 from storm.retrieval.library import Library
 from storm.stages.brief import Brief
 
 FAREWELL = re.compile(r"thank you so much for your help", re.IGNORECASE)
+# A small model chats before it asks, so the embedded one is held to this form.
+QUESTION = (
+    r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,250}\?|Thank you so much for your help!)$"
+)
 QUOTED = 3  # snippets that the expert reads; a turn logs more
 WORDS_A_SNIPPET = 9  # of the article, for each snippet that the dialogues log
 MOST_SNIPPETS = 30
 
 
 class AskQuestion(dspy.Signature):
-    """You are a Wikipedia editor interviewing an expert. Ask one short, new question on the topic, \
-within your own focus. If nothing is left to ask, say "Thank you so much for your help!\""""
+    """You are a Wikipedia editor. Ask an expert one short, new question within your focus. If \
+none is left, say "Thank you so much for your help!\""""
 
     topic: str = dspy.InputField()
     your_focus: str = dspy.InputField()
@@ -41,7 +45,7 @@ within your own focus. If nothing is left to ask, say "Thank you so much for you
 
 
 class MakeQueries(dspy.Signature):
-    """Give short keyword searches that would answer the question."""
+    """Give search keywords for the question: three to five words a query, not a sentence."""
 
     topic: str = dspy.InputField()
     question: str = dspy.InputField()
@@ -49,7 +53,7 @@ class MakeQueries(dspy.Signature):
 
 
 class AnswerFromSnippets(dspy.Signature):
-    """Answer in one or two short sentences, from the snippets alone. If they hold no answer, say \
+    """Answer in one brief sentence, from the snippets alone. If they hold no answer, say \
 "The sources do not say.\""""
 
     snippets: list[str] = dspy.InputField()
@@ -129,7 +133,7 @@ class Dialogues(dspy.Module):
         active = [dialogue for dialogue in dialogues if dialogue.agenda or dialogue.improvises]
         # Each persona is steered to the best thing on its ground that nobody has used yet.
         told = Told(library.logged(logs))
-        leads = [library.pool.best([d.persona.perspective], 1, told) for d in active]
+        leads = [library.pool.around([d.persona.perspective], 1, told) for d in active]
         openings = await asyncio.gather(
             *(
                 self._open(brief, dialogue, dialogues, lead)
@@ -206,17 +210,18 @@ class Dialogues(dspy.Module):
     async def _question(
         self, brief: Brief, dialogue: Dialogue, everyone: Sequence[Dialogue], lead: list[Candidate]
     ) -> str | None:
-        persona = dialogue.persona
+        persona, is_small = dialogue.persona, brief.models.embedded("dialogues")
         asked = [set(terms(turn.question)) for other in everyone for turn in other.turns]
-        hints = [shorten(note(candidate.evidence), 25) for candidate in lead]
+        hints = [shorten(note(candidate.evidence), 20) for candidate in lead]
         discussed = [turn.question for turn in dialogue.turns]
-        discussed += [shorten(turn.answer, 25) for turn in dialogue.turns[-1:]]
+        discussed += [shorten(turn.answer, 15) for turn in dialogue.turns[-1:]]
         # A writer who repeats a question is asked again, with only the lead to go on.
         for history in [discussed, []] if discussed and hints else [discussed]:
             reply = await brief.ask(
                 "dialogues",
                 self.ask,
-                limit=60,
+                limit=70,
+                shape={"question": {"pattern": QUESTION}} if is_small else None,
                 topic=brief.topic,
                 your_focus=f"{persona.name}. {persona.perspective}",
                 left_to_others=", ".join(d.persona.name for d in everyone if d is not dialogue),
@@ -245,11 +250,11 @@ class Dialogues(dspy.Module):
         evidence = [candidate.evidence for candidate in dict.fromkeys([*quoted, *more])]
         read = [candidate.evidence for candidate in quoted] or evidence[:QUOTED]
         predictor, inputs = (
-            (self.answer, {"snippets": [f"- {shorten(note(item), 45)}" for item in read]})
+            (self.answer, {"snippets": [f"- {shorten(note(item), 35)}" for item in read]})
             if read
             else (self.recall, {"topic": brief.topic})
         )
-        limit = 70 * brief.settings.evidence_scale
+        limit = 90 * brief.settings.evidence_scale
         reply = await brief.ask("dialogues", predictor, limit=limit, question=question, **inputs)
         if reply is None and not evidence:
             return None
@@ -258,18 +263,25 @@ class Dialogues(dspy.Module):
             question=question,
             queries=tuple(queries),
             snippets=tuple(item.quote for item in evidence),
-            answer=_tracked(reply.answer, read, urls) if reply else "",
+            answer=_tracked(reply.answer, question, read, urls) if reply else "",
             cited_sources=tuple(_cited([e for e in evidence if e.url == url]) for url in urls),
         )
 
 
-def _tracked(answer: str, read: Sequence[Evidence], urls: list[str]) -> str:
-    """The answer with, after each claim, the places in `cited_sources` that it came from."""
-    marked = []
+def _tracked(answer: str, question: str, read: Sequence[Evidence], urls: list[str]) -> str:
+    """The answer's claims that the snippets bear out, each with its places in `cited_sources`."""
+    if not read or NO_ANSWER.search(answer):
+        return " ".join(sentences_in(answer))
+    claims = []
     for sentence in sentences_in(answer):
-        numbers = sorted({urls.index(item.url) + 1 for item in align(sentence, read)})
-        marked.append(sentence + "".join(f"[{number}]" for number in numbers))
-    return " ".join(marked)
+        cited = align(sentence, read)
+        said = set(terms(sentence)) - set(terms(question))
+        if cited and len(said & set(terms(" ".join(e.quote for e in cited)))) >= len(said) / 2:
+            claims.append((sentence, cited))
+    return " ".join(
+        text + "".join(f"[{n}]" for n in sorted({urls.index(item.url) + 1 for item in cited}))
+        for text, cited in claims or [(attributed(read[0]), (read[0],))]
+    )
 
 
 def _cited(evidence: Sequence[Evidence]) -> CitedSource:

@@ -1,10 +1,12 @@
 """The infobox: key facts as labelled values, each copied from a quote and checked against it."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import dspy
 
-from storm.evidence.candidates import Candidate
+from storm.evidence.candidates import Candidate, Told
+from storm.evidence.exact import figures
 from storm.evidence.notes import capitalised, note, standing_alone
 from storm.evidence.prose import flaw
 from storm.evidence.words import terms
@@ -14,6 +16,7 @@ from storm.stages.writer import Draft, Writer
 from storm.tree import Row, Sentence, Table
 
 FEWEST, MOST = 3, 7
+NOTES = 5
 LONGEST_VALUE = 8  # words
 
 
@@ -38,9 +41,17 @@ class Infobox(dspy.Module):
         self.extract = dspy.Predict(ListKeyFacts)
 
     async def aforward(
-        self, brief: Brief, writer: Writer, key: Sequence[Candidate]
+        self,
+        brief: Brief,
+        writer: Writer,
+        definition: Sequence[Candidate],
+        logged: Sequence[Candidate],
     ) -> Table | None:
-        evidence = [candidate.evidence for candidate in key]
+        values = {c: c.salience * (1 + len(c.echoes)) for c in logged if figures(c.quote)}
+        dense = list(islice(Told(definition).choose(values), NOTES * brief.settings.evidence_scale))
+        if len(dense) < FEWEST or brief.settings.effort == "low":
+            return None
+        evidence = [candidate.evidence for candidate in [*definition[:1], *dense]]
         reply = await brief.ask(
             "article",
             self.extract,

@@ -1,7 +1,8 @@
-"""`outline.md`: the outline as headings that a person can edit, and the outline that an edit means."""
+"""`outline.md`: the outline as headings to edit, and the outline that an edit means."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import islice, pairwise
 
 from markdown_it import MarkdownIt
 
@@ -33,7 +34,7 @@ def _read(text: str, topic: str) -> list[Heading]:
     tokens = MarkdownIt().parse(text)
     found = [
         (int(opening.tag[1]), inline.content.strip())
-        for opening, inline in zip(tokens, tokens[1:], strict=False)
+        for opening, inline in pairwise(tokens)
         if opening.type == "heading_open"
     ]
     titles = [heading for heading in found if heading[0] == 1]
@@ -98,7 +99,7 @@ def _refitted(
         relevance = pool.relevance([heading])
         near = {c: relevance[c] ** 3 for c in logged if relevance.get(c, 0) > 0.2}
         free = {c: value for c, value in near.items() if c.evidence not in last} or near
-        taken = [c for c, _ in zip(Told().choose(free), range(THEME), strict=False)]
+        taken = list(islice(Told().choose(free), THEME))
         new = [candidate.evidence for candidate in in_order(taken)] if taken else []
         evidence = {k: [item for item in items if item not in new] for k, items in evidence.items()}
         evidence[j] = new

@@ -1,4 +1,4 @@
-"""What a report has beside an article: sub-questions for an outline, a summary, disputes and gaps."""
+"""What a report has beside an article: its outline, summary, disputes and gaps."""
 
 from collections.abc import Sequence
 

@@ -1,7 +1,6 @@
-"""Synthesis: the problem being solved, the answers, and where sources agree, differ or are silent."""
+"""Synthesis: the problem, the answers, and where sources agree, differ or are silent."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 
 import dspy
@@ -11,18 +10,13 @@ from storm.evidence.candidates import Candidate
 from storm.evidence.disputes import disputes
 from storm.evidence.essentials import problems
 from storm.evidence.notes import note
-from storm.evidence.prose import sentences_in
+from storm.evidence.prose import NO_ANSWER, sentences_in
 from storm.plans import Agreement, Answer, Findings, Synthesis
 from storm.records import Conversation, Evidence
 from storm.retrieval.pool import SHORTLIST, Pool
 from storm.stages.brief import Brief
 from storm.tree import Confidence, Contradiction
 
-NO_ANSWER = re.compile(
-    r"\b(?:sources?|snippets?|notes?|text) (?:\w+ )?(?:do(?:es)? not|don['’]t|doesn['’]t|hold no)\b"
-    r"|\bno (?:specific )?(?:information|mention)\b|\bnot (?:mentioned|specified|stated)\b",
-    re.IGNORECASE,
-)
 MOST_AGREEMENTS = 10
 DISPUTES = {"low": 2, "medium": 5, "high": 15}  # pairs put to the model
 

@@ -1,8 +1,9 @@
-"""The writer: the model proposes sentences, and code aligns, checks, repairs, quotes or drops them."""
+"""The model proposes sentences, and code aligns, checks, repairs, quotes or drops them."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import dspy
 
@@ -82,7 +83,7 @@ class Writer:
         size = NOTES * self._brief.settings.evidence_scale
         calls = -(-len(evidence) // size)
         cuts = [len(evidence) * i // calls for i in range(calls + 1)] if calls else []
-        parts = [evidence[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+        parts = [evidence[start:end] for start, end in pairwise(cuts)]
         written = await asyncio.gather(*(self._paragraph(section, part) for part in parts))
         return [sentence for sentences in written for sentence in sentences]
 

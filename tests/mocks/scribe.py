@@ -11,10 +11,12 @@ from tests.mocks.chat import Request
 STEPS = {
     "Plan research": "plan",
     "Name, in two to six words": "topic",
+    "Decide whether the request fans out": "phases",
     "Propose editors": "personas",
     "You are a Wikipedia editor": "ask",
-    "Give short keyword searches": "queries",
+    "Give search keywords": "queries",
     "Answer in one or two": "answer",
+    "Answer in one brief": "answer",
     "Answer in one short sentence": "recall",
     "You are a sceptical reviewer": "critic",
     "In one short sentence, state the problem": "problem",
@@ -73,6 +75,9 @@ class Scribe:
         subject = field(request, "Request").rstrip("?")
         questions = [f"What about its {aspect}?" for aspect in ASPECTS[:3]]
         return {"subject": subject, "sub_questions": questions, "depth": "deep", "ambiguities": []}
+
+    def phases(self, request):
+        return {"fans_out": False, "phases": []}
 
     def topic(self, request):
         return notes(request)[0].split(":")[0]

@@ -1,0 +1,52 @@
+"""How much a quote reads like an encyclopedia's fact, from its wording alone."""
+
+import math
+import re
+
+from storm.evidence.candidates import Candidate
+from storm.evidence.quotes import LEANS_BACK
+
+# The log-odds that each sign adds. docs/method.md says how the weights were found.
+_SIGNS = {
+    # Facts have dates and figures, and have happened.
+    r"\b(?:1[5-9]|20)\d\d\b": 0.2,
+    r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten)\b": 0.3,
+    r"\b(?:was|were|had|\w{3,}ed)\b": 0.4,
+    # Someone's voice
+    r"\b(?:I|[Ww]e|[Oo]ur|[Mm]y|us|me)\b": -1.5,
+    r"\b[Yy]our?\b": -1.3,
+    r"\b(?:said|says|told)\b": -0.5,
+    r"^[\"“«]|!": -1.0,
+    r"\b(?:[Ii]t|[Tt]hat|[Tt]here|[Hh]ere)['’]s\b|\b(?:obviously|really|definitely|apparently"
+    r"|of course|great|lovely|coveted|glad|proud|excited|thrill\w+|delight\w+)\b": -0.8,
+    r"^(?:Find|Enter|Check|Read|Learn|Watch|Get|Try|Don['’]t|Remember|Turns out)\b": -1.5,
+    # What needs the sentences around it
+    r"^(?:(?:First|Second|Third|Further|Regardless|Recently|Now|Again|Still),|Though|Although"
+    r"|While th|One (?:was|is)|Another|In it|On that|Along with|The same|[A-Z]\w+ed (?:on|by|out)[^,]*, it)|\b(?:had |has )?also\b": -0.7,
+    r"^[A-Z][a-z]+ (?:had|said|wrote|noted|added|filed)\b|, [A-Z][a-z]+ (?:had \w+ )?(?:said|noted)\.": -1,
+    r"[a-z][.!?] [A-Z]": -0.4,
+    # What later reports overtake
+    r"\b(?:will (?:be|soon|have)|today|tonight|this (?:week|month|year)|currently|so far|ongoing"
+    r"|at least|(?:is|are) (?:continuing|working|still|now)|(?:has|have) been \w+ing)\b": -0.8,
+    # Captions, bylines, pointers and debris
+    r"\b(?:photo|pictured|logo|speak(?:s|ing)|explains|(?:stands?|works?|walks?|attempts?) (?:in|near|outside|to clear)"
+    r"|(?:is|are) (?:seen|shown))\b|\((?:left|right)\)|, (?:left|right|center),"
+    r"|\b[A-Z][a-z]{2,8}\.? \d\d?, \d{4}(?:, in [A-Z][\w ,]+)?\.$": -1.5,
+    r"\b(?:reporter|(?:assistant|managing|news) editor|graduated|[Dd]isclosure|review copy|(?:should|can) contact|covers [\w ,]+ for|[Mm]ore information"
+    r"|website|[Pp]lease|[Ss]ee (?:also|section|the)|can be found|(?:[Tt]his|his|her) (?:review"
+    r"|article|story|post|video))\b": -3.0,
+    r"\*\*|\||https?:|@|^[•▪]|^[A-Z]{4,}:|[a-z]{3}[A-Z][a-z]+ [A-Z][a-z]+[A-Z]": -1.5,
+    r"[^.。\"”)]$": -0.8,
+    r"^(?!.*\b(?:the|of|and|to|a|is|was|for|with)\b)": -1.5,
+    r"^.{330}": -1.0,
+}
+_COMPILED = [(re.compile(pattern), weight) for pattern, weight in _SIGNS.items()]
+
+
+def style(candidate: Candidate) -> float:
+    """In log-odds."""
+    quote, tokens = candidate.quote, candidate.quote.split()
+    names = min(0.35, sum(token[0].isupper() for token in tokens[1:]) / len(tokens))
+    odds = 2 * names + math.log(min(candidate.length, 35))
+    odds -= 0.5 * (candidate.evidence.kind != "prose") + 1.5 * bool(LEANS_BACK.match(quote))
+    return odds + sum(weight for sign, weight in _COMPILED if sign.search(quote))

@@ -1,0 +1,39 @@
+import pytest
+
+from storm.evidence.disputes import disputes
+from tests.retrieval.test_pool import pool_of
+
+
+def about(one, other):
+    pool = pool_of({"a.md": one, "b.md": other}, topic="")
+    return [subject for *_, subject in disputes(pool.candidates, pool.candidates)]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "subject"),
+    [
+        ("The ring buffer holds 4096 slots.", "The ring buffer has 8192 slots in all.", "slots"),
+        ("The server listens on port 9443.", "The server listens on port 8080.", "port"),
+        (
+            "Messages are encrypted on disk.",
+            "Messages are not encrypted on disk.",
+            "whether this is so",
+        ),
+    ],
+)
+def test_one_thing_with_two_values_is_a_dispute(one, other, subject):
+    assert about(one, other) == [subject]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("The ring buffer holds 4096 slots.", "The ring buffer holds 4,096 slots in all."),
+        ("The input buffer holds 4096 slots.", "The output buffer holds 8192 slots."),
+        ("In 2019 the buffer held 4096 slots.", "In 2023 the buffer held 8192 slots."),
+        ("Version 1.0 of the buffer has 4096 slots.", "Version 2.0 of the buffer has 8192 slots."),
+        ("The storm killed at least two people.", "The storm killed six people."),
+    ],
+)
+def test_figures_about_other_things_or_times_are_none(one, other):
+    assert about(one, other) == []
