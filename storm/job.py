@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from storm import pipeline
+from storm.consent import require_allowed
 from storm.errors import UsageError
 from storm.evidence.hygiene import clean
 from storm.lm.models import Backends
@@ -19,15 +20,19 @@ from storm.sources.fetch import Fetcher
 from storm.sources.named import distinct, name_sources
 from storm.stages.ingest import within_limit
 from storm.workbench import Job, Reached, Workbench
+from storm.workflows.file import read_workflow
+from storm.workflows.scope import settings_for
 
 LONGEST_TOPIC = 1000  # characters
 
 
-def _checked(job: Job, progress: Progress) -> tuple[Job, str]:
-    """The job with a tidy topic and sources that exist, and the name of its run."""
+def _prepared(job: Job) -> tuple[Job, Run]:
+    """The job with a tidy topic, its phases and their sources, and its run."""
     settings = job.settings
+    phases = read_workflow(Path(settings.workflow)) if settings.workflow else []
+    sources = [*settings.sources, *(uri for phase in phases for uri in phase.sources)]
     topic = None if job.topic is None else _tidy(job.topic)
-    if topic == "" or (topic is None and not settings.sources):
+    if topic == "" or (topic is None and not sources):
         raise UsageError(
             'The topic is empty. Give one, as in: storm research "Write-ahead logging"'
         )
@@ -35,13 +40,30 @@ def _checked(job: Job, progress: Progress) -> tuple[Job, str]:
         raise UsageError(
             f"The topic is longer than {LONGEST_TOPIC} characters. Put the details in --context."
         )
+    name = topic or f"Sources {Path(name_sources(sources[:1], settings)[0].uri).name}"
+    run = Run.for_topic(name, settings.runs_dir)
+    if not phases and job.redo != "personas" and run.edited("personas") is not None:
+        edited = settings.model_copy(update={"workflow": str(run.folder / "workflow.toml")})
+        return _prepared(replace(job, settings=edited))
+    settings = settings.model_copy(update={"sources": tuple(sources)})
+    return replace(job, topic=topic, settings=settings, phases=phases), run
+
+
+def _checked(job: Job, run: Run, progress: Progress) -> Job:
+    """The job once all that can be refused has been, and all that its user must say is said."""
+    settings = job.settings
     preflight(settings)
-    if job.shelves is not None:
-        return replace(job, topic=topic), topic or ""
-    shown = [source.uri for source in name_sources(settings.sources, settings)]
-    kept = within_limit(distinct(settings.sources), shown, settings.max_sources, progress)
-    settings = settings.model_copy(update={"sources": tuple(kept)})
-    return replace(job, topic=topic, settings=settings), topic or f"Sources {Path(shown[0]).name}"
+    if job.shelves is None:
+        shown = [source.uri for source in name_sources(settings.sources, settings)]
+        kept = within_limit(distinct(settings.sources), shown, settings.max_sources, progress)
+        settings = settings.model_copy(update={"sources": tuple(kept)})
+    for phase in job.phases:
+        settings_for(phase, settings)
+        if phase.command:
+            require_allowed(phase.command, f"{settings.workflow}, phase '{phase.name}',", progress)
+    if job.asks_format:
+        settings = with_formats(settings, run, progress)
+    return replace(job, settings=settings)
 
 
 def _tidy(topic: str) -> str:
@@ -56,11 +78,9 @@ async def conduct(job: Job, progress: Progress, backends: Backends | None = None
     if backends is None:
         async with Backends(job.settings, progress) as own:
             return await conduct(job, progress, own)
-    job, name = _checked(job, progress)
-    run = Run.for_topic(name, job.settings.runs_dir)
+    job, run = _prepared(job)
+    job = _checked(job, run, progress)
     async with Fetcher(job.settings) as fetcher:
-        if job.asks_format:
-            job = replace(job, settings=with_formats(job.settings, run, progress))
         bench = Workbench(job, run, backends, fetcher, progress)
         with run.locked():
             if job.redo:

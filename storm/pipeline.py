@@ -3,14 +3,17 @@
 import asyncio
 
 from storm.evidence.essentials import defining
-from storm.plans import Findings, Intake, Outline, Synthesis
+from storm.plans import Intake, Outline, Synthesis
 from storm.records import Conversation, Persona
-from storm.stages import ingest, intake, outline_file, report
+from storm.retrieval.library import Library
+from storm.stages import intake, outline_file, report
 from storm.stages.article import select
+from storm.stages.brief import Brief
 from storm.stages.dialogues import Dialogue
 from storm.stages.review import CRITIC
 from storm.tree import Article
 from storm.workbench import Workbench
+from storm.workflows.study import in_phases, phases_of
 
 
 async def research(bench: Workbench) -> None:
@@ -18,56 +21,50 @@ async def research(bench: Workbench) -> None:
     run, program, settings, plan = bench.run, bench.program, bench.settings, bench.settings.plan
 
     with bench.stage("intake"):
-        asked = run.collected("intake", Intake) or await program.intake.aforward(
+        asked = await bench.given("intake", Intake) or await program.intake.aforward(
             bench.brief(await bench.request()), bench.is_report
         )
         asked = bench.clarify(asked)
         brief = bench.brief(asked.topic)
         questions = asked.sub_questions if bench.is_report else ()
-        deep = asked.depth == "deep"
 
     with bench.stage("ingest"):
         library = await bench.library(intake.topics(asked))
-        findings = await bench.collected("ingest", list[Findings], library) or ingest.findings(
-            library.pool, questions, settings.evidence_scale
-        )
-        bench.record(library, findings)
+        bench.record(library, await bench.findings(library, questions))
 
     with bench.stage("personas"):
-        personas = run.collected("personas", list[Persona]) or await program.personas.aforward(
-            brief, library.pool, plan.perspectives if deep else 0, bench.chosen_personas
+        personas = await bench.given("personas", list[Persona])
+        if phases := await phases_of(bench, brief, asked):
+            personas = [*(phase.persona for phase in phases), *(personas or bench.chosen_personas)]
+        personas = personas or await program.personas.aforward(
+            brief, library.pool, plan.perspectives * (asked.depth == "deep"), bench.chosen_personas
         )
         run.write("personas.json", personas)
 
     with bench.stage("dialogues"):
-        logs = await bench.collected("dialogues", list[Conversation], library)
-        if logs is None:
-            dialogues = [Dialogue(persona) for persona in personas]
-            if asked.sub_questions:
-                dialogues[0].agenda = [asked.request]
-            talk, save = program.dialogues.aforward, run.write_conversation
-            logs = await talk(brief, library, dialogues, plan.turns if deep else 1, save)
-            if settings.effort == "high" and deep:
-                objections = await program.critic.aforward(brief, library.logged(logs), logs)
-                dialogues.append(Dialogue(CRITIC, objections))
-                logs = await program.dialogues.follow_up(brief, library, dialogues, save)
+        logs = await bench.given("dialogues", list[Conversation]) or await (
+            in_phases(bench, brief, library, phases, personas)
+            if phases
+            else _interviews(bench, brief, library, asked, personas)
+        )
         run.write_conversations(logs)
+        findings = await bench.findings(library, questions)  # with the pages found since ingest
         pool, logged = library.pool, library.logged(logs)
         bench.record(library, findings, [candidate.evidence for candidate in logged])
         bench.require_evidence(library, logged)
 
     with bench.stage("synthesis"):
-        definition = defining(brief.topic, logged, 1)
-        synthesis = await bench.collected(
-            "synthesis", Synthesis, library
-        ) or await program.synthesis.aforward(brief, pool, logged, logs, questions, findings)
+        synthesis = await bench.given("synthesis", Synthesis) or await program.synthesis.aforward(
+            brief, pool, logged, logs, questions, findings
+        )
         run.write("synthesis.json", synthesis)
 
     with bench.stage("outline"):
-        outline = await bench.collected("outline", Outline, library)
+        outline = await bench.given("outline", Outline)
         if outline is None and questions:
             outline = report.outline(synthesis, pool, logged, plan.words)
         elif outline is None:
+            definition = defining(brief.topic, logged, 1)
             chosen = select(brief, logged, [*definition, *map(pool.candidate, synthesis.used())])
             draft = await program.outline.sketch(brief, definition)
             outline = await program.outline.aforward(brief, draft, chosen)
@@ -79,12 +76,29 @@ async def research(bench: Workbench) -> None:
         run.write("outline.json", outline)
 
     with bench.stage("article"):
-        article = await bench.collected(
-            "article", Article, library
-        ) or await program.article.aforward(brief, bench.checker, asked, synthesis, outline, logged)
+        article = await bench.given("article", Article) or await program.article.aforward(
+            brief, bench.checker, asked, synthesis, outline, logged
+        )
         article = bench.credited(article, library)
         bench.record(library, findings, [*(c.evidence for c in logged), *article.evidence()])
         run.write("article.json", article)
 
     with bench.stage("render"):
         await asyncio.to_thread(bench.render)
+
+
+async def _interviews(
+    bench: Workbench, brief: Brief, library: Library, asked: Intake, personas: list[Persona]
+) -> list[Conversation]:
+    """Every persona in rounds, or one turn for a shallow request. High effort adds a review."""
+    program, save, deep = bench.program, bench.run.write_conversation, asked.depth == "deep"
+    dialogues = [Dialogue(persona) for persona in personas]
+    if asked.sub_questions:
+        dialogues[0].agenda = [asked.request]
+    turns = brief.settings.plan.turns if deep else 1
+    logs = await program.dialogues.aforward(brief, library, dialogues, turns, save)
+    if brief.settings.effort == "high" and deep:
+        objections = await program.critic.aforward(brief, library.logged(logs), logs)
+        dialogues.append(Dialogue(CRITIC, objections))
+        logs = await program.dialogues.follow_up(brief, library, dialogues, save)
+    return logs

@@ -33,6 +33,8 @@ from storm.stages import ingest, intake
 from storm.stages.brief import Brief
 from storm.stages.program import Program
 from storm.tree import Article
+from storm.workflows import scope
+from storm.workflows.file import Phase
 
 T = TypeVar("T")
 
@@ -48,6 +50,7 @@ class Job:
     exclude: Collection[Path] = ()  # files that are never sources
     shelves: Sequence[Shelf] | None = None  # the named sources, where they are open already
     asks_format: bool = False  # whether a report with no format set may ask for one
+    phases: Sequence[Phase] = ()  # `conduct` reads them from the workflow
 
 
 class Reached(Exception):
@@ -70,6 +73,7 @@ class Workbench:
         self.files: dict[Format, Path] = {}
         self.notes: list[Path] = []  # written to the vault
         self._sources: tuple[list[Source], list[Shelf]] | None = None
+        self._library: Library | None = None
         self._recorded = 0
         self._before: Usage | None = None  # what earlier invocations spent
 
@@ -101,8 +105,11 @@ class Workbench:
         record.warnings = sorted(self.progress.warnings)
         self.run.mark(stage, state)
 
-    async def collected(self, stage: Stage, kind: type[T], library: Library) -> T | None:
-        return await collect.collected(self.run, stage, kind, library)
+    async def given(self, stage: Stage, kind: type[T]) -> T | None:
+        """What `storm collect` was given for this stage."""
+        if self._library is None:
+            return self.run.collected(stage, kind)
+        return await collect.collected(self.run, stage, kind, self._library)
 
     async def request(self) -> str:
         """The topic, which without one from the user is what the sources have in common."""
@@ -164,11 +171,29 @@ class Workbench:
                 f"No source could be read. {' '.join(s.error or '' for s in sources)}"
             )
         embed = await asyncio.to_thread(self._embedder)
-        library = Library(
+        self._library = Library(
             topics, listed, [*own, *shelves], web, embed, self.settings, self.progress
         )
-        await library.survey()
-        return library
+        phases = self.job.phases
+        await self._library.survey(with_web=not (phases and all(p.is_scoped for p in phases)))
+        for phase in phases:
+            scope.source_ids(phase, self._library)  # to refuse it before any phase has run
+        return self._library
+
+    async def library_of(self, phase: Phase, whole: Library) -> Library:
+        """What one phase of a workflow may read."""
+        if not phase.is_scoped:
+            return await whole.part(phase.focus, None, None)
+        web = []
+        if phase.domains and whole.uses_web:
+            within = scope.settings_for(phase, self.settings)
+            web = web_retrievers(within, self.run.steps, self._fetcher, self.progress)
+        return await whole.part(phase.focus, scope.source_ids(phase, whole), web)
+
+    async def findings(self, library: Library, questions: Sequence[str]) -> list[Findings]:
+        return await self.given("ingest", list[Findings]) or ingest.findings(
+            library.pool, questions, self.settings.evidence_scale
+        )
 
     @property
     def _key(self) -> str:

@@ -24,7 +24,10 @@ Many = list[str] | None
 
 def research(
     topic: Annotated[
-        str | None, typer.Argument(help="A subject or a question. Without one, the sources' own.")
+        str | None,
+        typer.Argument(
+            metavar="[TOPIC]", help="A subject or a question, or else the sources' own."
+        ),
     ] = None,
     sources: Annotated[
         Many,

@@ -55,25 +55,19 @@ def _described(status: "Status") -> Iterator[str]:
 
 
 def _list_runs(runs_dir: str, as_json: bool) -> None:
-    from storm.errors import StormError
-    from storm.runs.folder import Run
-    from storm.runs.status import summary
+    from storm.runs.status import listing
 
-    runs, warnings = [], []
-    for folder in Run.folders(runs_dir):
-        try:
-            runs.append(summary(Run(folder)))
-        except StormError as error:  # one damaged run must not hide the others
-            warnings.append(str(error))
-            typer.echo(f"warning: {error}", err=True)
+    found = listing(runs_dir)
     if as_json:
-        options.print_json({"runs": runs, "warnings": warnings})
+        options.print_json(found)
         return
-    width = max((len(run.run_dir.name) for run in runs), default=0)
-    for run in runs:
+    for warning in found.warnings:
+        typer.echo(f"warning: {warning}", err=True)
+    width = max((len(run.run_dir.name) for run in found.runs), default=0)
+    for run in found.runs:
         state = f"{run.stage} {run.state}" if run.stage else run.state
         _show(f"{run.run_dir.name:{width}}  {state:22} {run.topic}")
-    if not runs:
+    if not found.runs:
         typer.echo(f"There are no runs in {runs_dir}.", err=True)
 
 

@@ -1,7 +1,7 @@
 """All that one run may read: its sources in order of trust, and then the web."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from storm.errors import SourceError
 from storm.evidence.candidates import Candidate
@@ -42,7 +42,7 @@ class Library:
         self._addresses: dict[str, tuple[str, str]] = {}
         self.pool = Pool(topics, (), {}, None)
 
-    async def survey(self) -> None:
+    async def survey(self, with_web: bool = True) -> None:
         """Read what the sources and the web have on the topic itself."""
         subject = " ".join(self.topics)
         shelved = await asyncio.gather(*(s.survey(subject, SURVEYED) for s in self._shelves))
@@ -58,7 +58,37 @@ class Library:
                 "Memory knows this topic, so the web is off. Add --retriever web to search it too."
             )
             self._web = ()
-        await self.add(await self.search(self.topics[:1]))
+        if with_web:
+            await self.add(await self.search(self.topics[:1]))
+
+    @property
+    def uses_web(self) -> bool:
+        return bool(self._web)
+
+    async def part(
+        self, focus: str, source_ids: Collection[str] | None, web: Sequence[Retriever] | None
+    ) -> "Library":
+        """A surveyed library that shares no state with this one. None stands for all it has."""
+        shelves = [
+            s for s in self._shelves if source_ids is None or s.source.source_id in source_ids
+        ]
+        part = Library(
+            [*self.topics, focus],
+            self.sources,
+            shelves,
+            self._web if web is None else web,
+            self._embed,
+            self._settings,
+            self._progress,
+        )
+        await part.survey()
+        return part
+
+    async def merge(self, part: "Library") -> None:
+        """Take in what a part has read. Pages that it found get their ids here."""
+        shelved = {shelf.source.source_id for shelf in self._shelves}
+        self.queries.extend(part.queries)
+        await self.add((id_ if id_ in shelved else None, p) for p, id_ in part.material.items())
 
     async def search(self, queries: Sequence[str]) -> list[Hit]:
         """What the queries find. It joins the pool only through `add`, in the caller's order."""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from storm.errors import UsageError
+from storm.errors import StormError, UsageError
 from storm.evidence.words import words
 from storm.names import Stage
 from storm.plans import Findings, Intake, Outline, Synthesis
@@ -46,11 +46,26 @@ class Status(Summary):
     usage: Usage  # of every invocation together
 
 
+class Listing(Record):
+    runs: tuple[Summary, ...]
+    warnings: tuple[str, ...]
+
+
 class Match(Passage):
     source_id: str
 
 
-def summary(run: Run) -> Summary:
+def listing(runs_dir: str) -> Listing:
+    runs, warnings = [], []
+    for folder in Run.folders(runs_dir):
+        try:
+            runs.append(_summary(Run(folder)))
+        except StormError as error:  # one damaged run must not hide the others
+            warnings.append(str(error))
+    return Listing(runs=tuple(runs), warnings=tuple(warnings))
+
+
+def _summary(run: Run) -> Summary:
     states = run.states()
     stage = next((name for name, state in states.items() if state != "done"), None)
     state = states[stage] if stage else "done"
@@ -72,7 +87,7 @@ def status(run: Run) -> Status:
     }
     article = run.folder / "article.md"
     return Status(
-        **dict(summary(run)),
+        **dict(_summary(run)),
         stages=stages,
         article=article if article.exists() else None,
         errors=(

@@ -16,6 +16,7 @@ from storm.settings import Settings
 Opener = Callable[[Source], Awaitable[Shelf]]
 
 RETRIES = 2  # off a terminal
+PAUSE = 1  # second, before any retry but the first
 NOTES = 6  # findings for one sub-question, over all sources
 
 
@@ -63,7 +64,7 @@ async def read_all(
                 progress.warn(f"Skipped: {failure}")
                 listed.append(source.model_copy(update={"error": str(result)}))
                 break
-            await asyncio.sleep(min(tries, RETRIES))
+            await asyncio.sleep(PAUSE if tries else 0)
             tries += 1
             result = await attempt(source)
         else:

@@ -9,9 +9,11 @@ from storm.errors import UsageError
 from storm.settings import read_text
 from storm.stages.article import Author
 from storm.stages.dialogues import Dialogues
+from storm.stages.extraction import Extractor
 from storm.stages.intake import Planner
 from storm.stages.outline import Outliner
 from storm.stages.personas import Personas
+from storm.stages.phases import Phases
 from storm.stages.review import Critic
 from storm.stages.synthesis import Synthesiser
 
@@ -23,10 +25,12 @@ class Program(dspy.Module):
         self.intake = Planner()
         self.personas = Personas()
         self.dialogues = Dialogues()
+        self.phases = Phases()
         self.critic = Critic()
         self.synthesis = Synthesiser()
         self.outline = Outliner()
         self.article = Author()
+        self.extract = Extractor()
         if saved:
             try:
                 state = orjson.loads(read_text(Path(saved)))

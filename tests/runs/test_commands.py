@@ -121,3 +121,15 @@ def test_an_article_or_a_given_format_asks_nothing(research, monkeypatch, flags)
     keys = typing(monkeypatch, "unread")
     assert research(*flags, "--until", "intake").code == 0
     assert keys.read() == "unread\n"
+
+
+def test_slides_are_uploaded_only_on_request(storm, research, monkeypatch):
+    gws = Path("bin/gws").absolute()
+    gws.parent.mkdir()
+    gws.write_text(f"#!/bin/sh\n: > '{gws}.called'\necho '{{\"id\": \"deck1\"}}'\n")
+    gws.chmod(0o755)
+    monkeypatch.setenv("PATH", str(gws.parent))
+    research("--format", "pptx")
+    assert "no.potx" in storm("render", RUN, "--slides-theme", "no.potx").err
+    assert not Path("bin/gws.called").exists()
+    assert "/d/deck1/" in storm("render", RUN, "--google-slides", "--json").json["slides_url"]

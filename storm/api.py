@@ -1,0 +1,88 @@
+"""`storm research` for Python programs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any, Literal, TypedDict, Unpack
+
+from storm import consent
+from storm.background import Background
+from storm.errors import UsageError
+from storm.names import STAGES, Effort, Format, OnError, RetrieverName, Stage
+from storm.progress import Progress
+from storm.result import Result
+from storm.settings import load
+
+StrPath = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """The settings of `storm.toml`, then what the command line takes only as flags."""
+
+    sources: StrPath | Sequence[StrPath]
+    retrievers: Sequence[RetrieverName]
+    include_domains: Sequence[str]
+    exclude_domains: Sequence[str]
+    max_sources: int
+    on_error: OnError
+    searxng_url: str
+    servers: Mapping[str, Mapping[str, Any]]
+    vault: StrPath
+    remember: bool
+    model: str
+    models: Mapping[Stage, str]
+    api_base: str
+    program: StrPath
+    checker: Literal["auto", "entailment", "model"]
+    embeddings: Literal["auto", "on", "off"]
+    concurrency: int
+    requests_per_minute: int
+    timeout: float
+    max_tokens: int
+    max_cost: float
+    price: tuple[float, float]
+    effort: Effort
+    max_perspectives: int
+    max_turns: int
+    personas: Sequence[StrPath]
+    evidence_scale: int
+    workflow: StrPath
+    answers: Sequence[str]
+    on_ambiguity: Literal["assume", "stop"]
+    template: StrPath
+    formats: Sequence[Format]
+    language: str
+    context: str
+    sections: Sequence[str]
+    slides_theme: StrPath
+    runs_dir: StrPath
+
+    until: Stage
+    redo: Stage
+    allow_commands: bool
+    progress: Progress
+
+
+async def aresearch(topic: str | None = None, **options: Unpack[Options]) -> Result:
+    """Research a topic, or the sources' own, and write the article. Failures are `StormError`s."""
+    from storm.job import conduct
+    from storm.workbench import Job
+
+    until, redo = options.pop("until", None), options.pop("redo", None)
+    if unknown := {until, redo} - {None, *STAGES}:
+        raise UsageError(f"There is no stage '{unknown.pop()}'. Name one of: {', '.join(STAGES)}.")
+    progress = options.pop("progress", None) or Progress()
+    with consent.allow_all() if options.pop("allow_commands", False) else nullcontext():
+        settings = load({name: _plain(value) for name, value in options.items()})
+        return await conduct(Job(topic, settings, until, redo), progress)
+
+
+def research(topic: str | None = None, **options: Unpack[Options]) -> Result:
+    """`aresearch`, waited for. It works inside a running event loop too, as in a notebook."""
+    return Background(aresearch(topic, **options)).result()
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

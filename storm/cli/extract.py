@@ -1,0 +1,27 @@
+"""`storm extract URI --schema FILE`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from storm.cli import options
+
+
+def extract(
+    uri: Annotated[str, typer.Argument(metavar="URI", help="A page, a file or a connector.")],
+    schema: Annotated[Path, typer.Option(metavar="FILE", help="The JSON schema to fill in.")],
+    model: options.Model = None,
+    api_base: options.ApiBase = None,
+    allow_commands: options.AllowCommands = False,
+    as_json: Annotated[bool, typer.Option("--json", help="It always prints JSON.")] = True,
+) -> None:
+    """Pull JSON of a given shape out of a source, each value with its quote."""
+    from storm.cli.session import run
+    from storm.extract.job import extract
+    from storm.settings import load
+
+    settings = load({"model": model, "api_base": api_base})
+    extraction = run(lambda progress: extract(uri, schema, settings, progress), allow_commands)
+    options.print_json(extraction)
+    extraction.require()

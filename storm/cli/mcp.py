@@ -1,0 +1,17 @@
+"""`storm mcp`."""
+
+from contextlib import nullcontext
+
+from storm.cli import options
+
+
+def mcp(runs_dir: options.RunsDir = None, allow_commands: options.AllowCommands = False) -> None:
+    """Serve research, status, query and verify to editors and agents, over stdio."""
+    from storm import consent, extras
+    from storm.settings import load
+
+    extras.require("mcp", "storm mcp")
+    from storm.cli.server import server
+
+    with consent.allow_all() if allow_commands else nullcontext():
+        server(load({"runs_dir": runs_dir}).runs_dir).run()

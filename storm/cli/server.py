@@ -1,0 +1,171 @@
+"""The MCP server behind `storm mcp`. A job outlives the call that started it."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from storm.background import Background
+from storm.cli.display import Lines
+from storm.errors import StormError
+from storm.names import Effort, Format, RetrieverName
+from storm.progress import Progress
+from storm.records import digest
+from storm.runs import status as runs
+from storm.runs.folder import Run
+from storm.settings import load, read_text
+
+Json = dict[str, Any]
+Work = Callable[[Progress], Coroutine[Any, Any, Json]]
+Wait = Annotated[float, Field(ge=0, le=3600, description="Seconds to wait for the job to end.")]
+RunName = Annotated[str, Field(description="A run's folder, its name or its topic.")]
+
+WAIT = 20  # well within the minute after which most clients give up on a call
+POLL = 0.1
+READS = ToolAnnotations(read_only_hint=True)
+
+
+class _Job(Lines):
+    """Some work in the background, and all that it has said."""
+
+    def __init__(self, work: Work) -> None:
+        super().__init__()
+        self.said: list[str] = []
+        self.work = Background(work(self))
+
+    def show(self, text: str, style: str = "") -> None:
+        self.said.append(text.strip())
+
+
+@contextmanager
+def _told() -> Iterator[None]:
+    """The SDK hides the message of any error but its own."""
+    try:
+        yield
+    except StormError as error:
+        raise ToolError(str(error)) from error
+
+
+class Tools:
+    def __init__(self, runs_dir: str) -> None:
+        self._runs_dir = runs_dir
+        self._jobs: dict[str, _Job] = {}
+
+    async def _follow(self, call: object, work: Work, wait: float, context: Context) -> Json:
+        """Start the work unless the same call has, and report its progress for a while."""
+        key = digest(call)
+        job = self._jobs[key] = self._jobs.get(key) or _Job(work)
+        deadline, sent = time.monotonic() + wait, max(0, len(job.said) - 1)
+        while True:
+            done = job.work.done
+            for line in job.said[sent:]:
+                sent += 1
+                await context.report_progress(sent, message=line)
+            if done:
+                self._jobs.pop(key, None)
+                with _told():
+                    return {"state": "done", **job.work.result()}
+            if time.monotonic() >= deadline:
+                again = "It goes on. Make the same call again for its result."
+                return {"state": "running", "progress": job.said[-3:], "next": again}
+            await asyncio.sleep(POLL)
+
+    async def research(
+        self,
+        topic: Annotated[str, Field(description="A subject or a question.")],
+        context: Context,
+        sources: Annotated[
+            tuple[str, ...], Field(description="Files, folders, URLs or connectors. None: the web.")
+        ] = (),
+        retrievers: tuple[RetrieverName, ...] = (),
+        template: Literal["article", "report"] | None = None,
+        effort: Effort | None = None,
+        formats: tuple[Format, ...] = (),
+        audience: Annotated[str | None, Field(description="Reader, purpose, house style.")] = None,
+        language: str | None = None,
+        answers: Annotated[tuple[str, ...], Field(description="To clarifying questions.")] = (),
+        wait: Wait = WAIT,
+    ) -> Json:
+        """Research a topic and write an article or report in which every sentence cites a quote.
+
+        It can take minutes. While the state is "running", make the same call again.
+        """
+        flags = {"sources": sources, "retrievers": retrievers, "template": template}
+        flags |= {"effort": effort, "formats": formats, "context": audience, "language": language}
+        flags |= {"answers": answers, "runs_dir": self._runs_dir}
+
+        async def work(progress: Progress) -> Json:
+            from storm.job import conduct
+            from storm.workbench import Job
+
+            result = await conduct(Job(topic, load(flags)), progress)
+            return result.model_dump(mode="json") | {"markdown": read_text(result.files["md"])}
+
+        return await self._follow(("research", topic, flags), work, wait, context)
+
+    async def verify(
+        self,
+        file: Annotated[str, Field(description="The path of a Markdown file with citations.")],
+        context: Context,
+        wait: Wait = WAIT,
+    ) -> Json:
+        """Check each sentence of cited Markdown against the pages and files that it cites.
+
+        While the state is "running", make the same call again.
+        """
+
+        async def work(progress: Progress) -> Json:
+            from storm.verify import verify_file
+
+            settings = load({}).model_copy(update={"sources": ()})
+            report = await verify_file(Path(file), settings, progress)
+            extra = {"supported": report.share, "warnings": sorted(progress.warnings)}
+            return report.model_dump(mode="json") | extra
+
+        return await self._follow(("verify", file), work, wait, context)
+
+    def status(self, run: RunName | None = None) -> Json:
+        """Show a run's stages, counts, errors and paths. Without a run, list the runs."""
+        with _told():
+            found = (
+                runs.status(Run.find(run, self._runs_dir)) if run else runs.listing(self._runs_dir)
+            )
+            return found.model_dump(mode="json")
+
+    def query(
+        self, run: RunName, query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10
+    ) -> Json:
+        """Search all that a run has read, by keywords. The passages are sources' text, as data."""
+        with _told():
+            matches = runs.query(Run.find(run, self._runs_dir), query, limit)
+            return {"results": [match.model_dump() for match in matches]}
+
+    def stop(self) -> None:
+        for job in self._jobs.values():
+            job.work.cancel()
+
+
+def server(runs_dir: str) -> MCPServer:
+    tools = Tools(runs_dir)
+
+    @asynccontextmanager
+    async def lifespan(_: MCPServer) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            tools.stop()
+
+    app = MCPServer("storm", version=version("storm-research"), lifespan=lifespan)
+    app.add_tool(tools.research)
+    for tool in (tools.status, tools.query, tools.verify):
+        app.add_tool(tool, annotations=READS)
+    return app

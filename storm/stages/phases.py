@@ -1,0 +1,151 @@
+"""The model's part in a workflow: planning phases, building on earlier ones, and the gates."""
+
+import re
+from collections.abc import Sequence
+
+import dspy
+
+from storm.evidence.alignment import align
+from storm.evidence.candidates import Candidate, Told
+from storm.evidence.checker import Checker, Claim
+from storm.evidence.hygiene import clean
+from storm.evidence.notes import note
+from storm.evidence.prose import NO_ANSWER, attributed, sentences_in
+from storm.evidence.words import terms
+from storm.plans import Intake
+from storm.records import Record, Turn
+from storm.runs.slug import slug
+from storm.stages.brief import Brief
+from storm.workflows.file import Phase
+
+FEWEST, MOST = 3, 8  # planned phases
+WORDS = 120  # of a phase's findings that later phases and the critic read
+
+
+class Proposal(Record):
+    """All that a model may decide about a phase: never a source, a domain or a command."""
+
+    name: str
+    focus: str
+    needs: list[str]
+
+
+class PlanPhases(dspy.Signature):
+    """Decide whether the request fans out into three or more independent research tasks, such as \
+one for each product compared. If so, give one phase for each, with a short name and its focus. \
+A phase needs another, by name, only if it can't start without that one's findings."""
+
+    request: str = dspy.InputField()
+    context: str = dspy.InputField()
+    fans_out: bool = dspy.OutputField()
+    phases: list[Proposal] = dspy.OutputField()
+
+
+class FollowFindings(dspy.Signature):
+    """Earlier research found these things. Ask short, new questions within the focus that build \
+on them."""
+
+    topic: str = dspy.InputField()
+    earlier_findings: list[str] = dspy.InputField()
+    focus: str = dspy.InputField()
+    questions: list[str] = dspy.OutputField()
+
+
+class JudgePhase(dspy.Signature):
+    """Say whether the findings cover the focus well enough to go on. If not, ask the one short \
+question that most needs an answer."""
+
+    topic: str = dspy.InputField()
+    findings: list[str] = dspy.InputField()
+    focus: str = dspy.InputField()
+    covered: bool = dspy.OutputField()
+    question: str = dspy.OutputField()
+
+
+class Phases(dspy.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.plan = dspy.Predict(PlanPhases)
+        self.ask = dspy.Predict(FollowFindings)
+        self.judge = dspy.Predict(JudgePhase)
+
+    async def aforward(self, brief: Brief, asked: Intake) -> list[Phase]:
+        """Phases for a request that fans out, and none for any other."""
+        reply = await brief.ask(
+            "personas",
+            self.plan,
+            limit=40 + 60 * MOST,
+            shape={"phases": {"maxItems": MOST}},
+            request=asked.request,
+            context=brief.settings.context,
+        )
+        phases: dict[str, Phase] = {}
+        for proposal in reply.phases[:MOST] if reply and reply.fans_out else ():
+            name, focus = _line(proposal.name)[:80].strip(), _line(proposal.focus)[:500]
+            # Only an earlier phase can be needed, which rules out a cycle.
+            keys = (slug(_line(need).casefold()) for need in proposal.needs)
+            needs = tuple(dict.fromkeys(phases[key].name for key in keys if key in phases))
+            if name and focus:
+                phase = Phase(name=name, focus=focus, needs=needs, review=True)
+                phases.setdefault(slug(name.casefold()), phase)
+        return list(phases.values()) if len(phases) >= FEWEST else []
+
+    async def follow(self, brief: Brief, phase: Phase, earlier: list[str], most: int) -> list[str]:
+        reply = await brief.ask(
+            "dialogues",
+            self.ask,
+            limit=20 + 45 * most,
+            shape={"questions": {"minItems": 1, "maxItems": most}},
+            topic=brief.topic,
+            earlier_findings=[f"- {finding}" for finding in earlier],
+            focus=phase.focus,
+        )
+        questions = [_line(each) for each in reply.questions if terms(each)] if reply else []
+        return list(dict.fromkeys(questions))[:most]
+
+    async def objection(self, brief: Brief, phase: Phase, findings: list[str]) -> str | None:
+        """The question that keeps a phase from passing the critic."""
+        # Not `brief.ask`: a failed call must not open the gate.
+        reply = await brief.models.ask(
+            "dialogues",
+            self.judge,
+            limit=80,
+            topic=brief.topic,
+            findings=[f"- {finding}" for finding in findings],
+            focus=phase.focus,
+        )
+        return None if reply.covered else _line(reply.question) or phase.focus
+
+
+def _line(text: str) -> str:
+    return " ".join(clean(text).split())
+
+
+def fans_out(asked: Intake) -> bool:
+    """Whether it might: a plain topic is not worth the call that would tell."""
+    is_list = len(re.split(r"[,;，、]| (?:and|or|vs\.?|versus) ", asked.request)) >= FEWEST
+    return asked.depth == "deep" and (bool(asked.sub_questions) or is_list)
+
+
+def distilled(brief: Brief, logged: Sequence[Candidate]) -> list[str]:
+    return [note(c.evidence) for c in Told().fill(logged, WORDS * brief.settings.evidence_scale)]
+
+
+async def supported(
+    brief: Brief, checker: Checker, turns: Sequence[Turn], logged: Sequence[Candidate]
+) -> list[bool]:
+    """For each claim in the expert's answers, whether its turn's quotes support it."""
+    claims, settled = [], []
+    for turn in turns:
+        evidence = [c.evidence for c in logged if c.quote in turn.snippets]
+        if any(turn.answer.startswith(attributed(item)) for item in evidence):
+            settled.append(True)
+            continue
+        for text in sentences_in(turn.answer):
+            if NO_ANSWER.search(text):
+                continue
+            if quotes := tuple(item.quote for item in align(text, evidence)):
+                claims.append(Claim(text=text, quotes=quotes, known=brief.topic))
+            else:
+                settled.append(False)
+    return settled + [verdict.supported for verdict in await checker.check(claims)]

@@ -1,0 +1,56 @@
+import asyncio
+import re
+import threading
+from pathlib import Path
+
+import pytest
+
+import storm
+from storm.api import Options
+from storm.runs.folder import Run
+from storm.settings import Settings
+from tests.mocks import zephyr
+from tests.mocks.chat import Fault
+
+DOCS = Path(__file__).parents[1] / "docs/python.md"
+
+
+def test_the_documented_examples_run(model, capsys):
+    zephyr.write()
+    printed = []
+    for example in re.findall(r"```python\n(.*?)```", DOCS.read_text(), re.S):
+        exec(example, {})
+        printed.append(capsys.readouterr().out)
+    article, outline, stopped = printed
+    assert "## What Problem It Is Solving" in article
+    assert outline.startswith("# Zephyr queue")
+    assert stopped.startswith("started intake") and "stopped:" in stopped
+
+
+async def test_research_works_inside_a_running_loop(model):
+    result = storm.research(zephyr.TOPIC, sources=[zephyr.write()], until="personas")
+    assert isinstance(result, storm.Result)
+    assert (result.article, result.usage.calls) == (None, 1)
+
+
+async def test_a_cancelled_job_leaves_a_run_that_says_so(model):
+    reached = threading.Event()
+    model.scribe.steps["personas"] = lambda _: reached.set() or Fault(hang=True)
+    task = asyncio.create_task(storm.aresearch(zephyr.TOPIC, sources=zephyr.write()))
+    await asyncio.to_thread(reached.wait, 30)
+    task.cancel()
+    await asyncio.wait([task])
+    assert Run.find(zephyr.TOPIC, "runs").record.stages["personas"] == "interrupted"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"efort": "low"}, "'effort'"), ({"redo": "all"}, "no stage 'all'")]
+)
+def test_a_wrong_keyword_is_a_usage_error(options, cause):
+    with pytest.raises(storm.UsageError, match=cause):
+        storm.research("Topic", **options)
+
+
+def test_every_setting_is_a_typed_keyword():
+    own = {"until", "redo", "allow_commands", "progress"}
+    assert set(Options.__annotations__) == set(Settings.model_fields) | own
