@@ -99,7 +99,7 @@ class Tools:
 
         It can take minutes. While the state is "running", make the same call again.
         """
-        flags = {"sources": sources, "retrievers": retrievers, "template": template}
+        flags: Json = {"sources": sources, "retrievers": retrievers, "template": template}
         flags |= {"effort": effort, "formats": formats, "context": audience, "language": language}
         flags |= {"answers": answers, "runs_dir": self._runs_dir}
 

@@ -68,7 +68,7 @@ class _Source:
         everything = list(self._places)
         matches = self._index.search(" ".join(part.words for part in field.walk()), room)
         following = [p for m in matches for p in everything[self._places[m] + 1 :][:1]]
-        chosen = []
+        chosen: list[Passage] = []
         for piece in dict.fromkeys([*matches, *following, *everything[:room]]):
             if (room := room - len(piece.text) - len(piece.heading)) < 0 and chosen:
                 break

@@ -12,6 +12,7 @@ from storm.evidence.quotes import locate, spans
 from storm.evidence.words import split_sentences
 from storm.records import Evidence, Passage
 from storm.sources.urls import canonical, without_secrets
+from storm.tree import Sentence
 
 
 def whole_quote(passage: Passage, quote: str) -> str | None:
@@ -68,7 +69,7 @@ class Grounding:
             return self.evidence(value["url"], value["quote"], path).model_dump() | asked
         if "snippets" in value and "url" in value:
             return self._cited_source(value["url"], value["snippets"], path)
-        grounded = {
+        grounded: dict[str, Any] = {
             key: clean(item) if key == "code" else self.of(item, f"{path}.{key}")
             for key, item in value.items()
         }
@@ -76,6 +77,8 @@ class Grounding:
             grounded["snippets"] = [
                 s for each in grounded["cited_sources"] for s in each["snippets"]
             ]
+        if "text" in grounded and grounded.keys() <= Sentence.model_fields.keys():
+            grounded["outcome"] = _outcome(grounded)
         return grounded
 
     def _cited_source(self, url: str, snippets: list[str], path: str) -> dict[str, object]:
@@ -88,6 +91,12 @@ class Grounding:
             "description": items[0].heading or items[0].title,
             "snippets": [item.quote for item in items],
         }
+
+
+def _outcome(sentence: dict[str, Any]) -> str:
+    """A note is a sentence without citations, whatever it calls itself."""
+    claimed: str = sentence.get("outcome", "note")
+    return "note" if not sentence.get("citations") else "written" if claimed == "note" else claimed
 
 
 def by_source(groups: list[dict[str, Any]]) -> list[dict[str, Any]]:

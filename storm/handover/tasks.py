@@ -116,7 +116,7 @@ def task_for(run: Run, stage: Stage, progress: Progress) -> Task:
 def schema_of(task: Task) -> dict[str, Any]:
     schema = TypeAdapter(task.output).json_schema()
     for node in (schema, *schema.get("$defs", {}).values()):
-        if optional := FILLED_IN.get(node.get("title")):
+        if optional := FILLED_IN.get(node.get("title", "")):
             node["required"] = [name for name in node["required"] if name not in optional]
     return schema
 

@@ -24,6 +24,7 @@ FORMAT = 1
 T = TypeVar("T")
 # A stale stage was done once, but something before it has run or changed since.
 State = Literal["pending", "running", "done", "stale", "failed", "interrupted"]
+_PENDING: dict[Stage, State] = dict.fromkeys(STAGES, "pending")
 # Files that a stage writes for a person to edit. Later stages follow the edit.
 EDITABLE: dict[Stage, str] = {"personas": "workflow.toml", "outline": "outline.md"}
 
@@ -34,7 +35,7 @@ class RunRecord(BaseModel):
     format: int = FORMAT
     topic: str
     settings: dict[str, Any] = Field(default_factory=dict)
-    stages: dict[Stage, State] = Field(default_factory=lambda: dict.fromkeys(STAGES, "pending"))
+    stages: dict[Stage, State] = Field(default_factory=_PENDING.copy)
     errors: dict[Stage, str] = Field(default_factory=dict)
     warnings: list[str] = Field(default_factory=list)
     usage: Usage = Usage()

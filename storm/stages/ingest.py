@@ -56,12 +56,12 @@ async def read_all(
     for source, result in zip(sources, await asyncio.gather(*map(attempt, sources)), strict=True):
         tries = 0
         while isinstance(result, SourceError):
-            failure = f"{source.source_id} ({source.uri}) can't be read. {result}"
+            failure = f"{source.source_id} ({source.uri}): {result}"
             choice = settings.on_error or progress.ask(failure, ("retry", "skip", "abort"))
             if choice == "abort" or (settings.on_error == "retry" and tries == RETRIES):
                 raise SourceError(f"{failure} To go on without it, use --on-error skip.")
             if choice != "retry":
-                progress.warn(f"Skipped: {failure}")
+                progress.warn(f"Skipped {failure}")
                 listed.append(source.model_copy(update={"error": str(result)}))
                 break
             await asyncio.sleep(PAUSE if tries else 0)

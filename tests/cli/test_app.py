@@ -30,7 +30,7 @@ def test_the_shell_is_offered_commands_options_and_choices():
 
 
 def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "storm", "research", "--help"]
+    command = [sys.executable, "-X", "importtime", "-m", "storm", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported

@@ -62,6 +62,7 @@ def stored():
 def test_every_stage_can_be_done_by_hand_in_turn(storm, research, collect):
     question = "Which port does it use?"
     answer = {"sub_question": question, "answer": "Zephyr uses port 9443.", "confidence": "high"}
+    gap = paragraph("Who runs it?")
     outputs = {
         "intake": {"topic": "Zephyr", "sub_questions": [question]},
         "ingest": [{"findings": [PORT | {"sub_question": question}]}],
@@ -69,7 +70,7 @@ def test_every_stage_can_be_done_by_hand_in_turn(storm, research, collect):
         "dialogues": dialogue(LOSS),
         "synthesis": {"answers": [answer | {"evidence": [PORT]}], "gaps": ["Who audits it?"]},
         "outline": {"parts": [{"heading": question, "role": "question", "evidence": [PORT]}]},
-        "article": article(),
+        "article": article(sections=[{"heading": "Gaps", "role": "gaps", "blocks": [gap]}]),
     }
     for stage, output in outputs.items():
         assert research("--template", "report", "--until", stage).code == 0
@@ -82,6 +83,8 @@ def test_every_stage_can_be_done_by_hand_in_turn(storm, research, collect):
         assert (outcome := collect(stage, output, "utf-16")).code == 0, outcome.err
     assert storm("status", RUN, "--json").json["stage"] == "render"
     assert storm("render", RUN).code == 0
+    kept = json.loads((RUN / "article.json").read_text())["sections"][0]["blocks"][0]
+    assert kept["sentences"][0]["outcome"] == "note"
     text = (RUN / "article.md").read_text()
     assert "Zephyr uses port 9443.[1]" in text.replace("\\", "")
     assert research("--template", "report", "--json").json["usage"]["calls"] == 0

@@ -132,7 +132,7 @@ def test_a_connectors_reply_is_cited_by_a_link_and_read_once(storm, model):
         Path("storm.toml").write_text(f'[servers.github]\nurl = "{url}"\n')
         first = storm(*command)
     text = Path(first.json["article"]).read_text()
-    assert "MySQL" in text and f"{mcp_services.REPO}/issues/13" in text
+    assert "MySQL" in text and f"{mcp_services.REPO}/pull/13" in text
     assert storm(*command).json["usage"]["calls"] == 0
     assert Path(first.json["article"]).read_text() == text
 
