@@ -11,7 +11,7 @@ from typing import Any, Literal
 from storm.errors import GateFailed
 from storm.evidence.notes import shorten
 from storm.evidence.words import split_sentences
-from storm.extract.schema import Field, read_schema, shape_of
+from storm.extract.schema import Field, Schema, read_schema, shape_of
 from storm.extract.values import Cited, checked, pointer
 from storm.lm.models import Backends, Models
 from storm.paths import cache_dir
@@ -100,12 +100,15 @@ async def extract(uri: str, schema: Path, settings: Settings, progress: Progress
                 "holds. A larger evidence_scale shows the model more."
             )
         values = sum(not part.parts for part in field.walk())
+        quote: Schema = {"type": "string"}
+        if models.embedded("ingest"):  # a small model misquotes, so it can only choose a sentence
+            quote["enum"] = ["", *dict.fromkeys(s for p in shown for s in split_sentences(p.text))]
         progress.task(field.name, "extracting")
         found = await extractor.aforward(
             models,
             [f"- ({shorten(p.heading or p.title, 8)[:80]}) {p.text}" for p in shown],
             list(field.wanted()),
-            shape_of({field.name: field.shape()}),
+            shape_of({field.name: field.shape(quote)}),
             limit=min(4000, (120 + 120 * values) * size * (2 if is_list else 1)),
         )
         progress.task(field.name, None)

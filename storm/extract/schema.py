@@ -54,12 +54,12 @@ class Field:
                 )
                 yield f"{field.name} ({kind}) {field.description}".strip()
 
-    def shape(self) -> Schema:
-        """The same structure, with a quote and a value in the place of each value."""
+    def shape(self, quote: Schema) -> Schema:
+        """The same structure, with a `quote` and a value in the place of each value."""
+        inner = {part.name: part.shape(quote) for part in self.parts}
         if self.type == "array":
-            return {"type": "array", "items": self.parts[0].shape(), "maxItems": MAX_ITEMS}
-        text = {"type": "string"}
-        return shape_of({p.name: p.shape() for p in self.parts} or {"quote": text, "value": text})
+            return {"type": "array", "items": inner[""], "maxItems": MAX_ITEMS}
+        return shape_of(inner or {"quote": quote, "value": {"type": "string"}})
 
 
 def shape_of(properties: Schema) -> Schema:
