@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
+from functools import lru_cache
 from statistics import median
 
 from storm.evidence.candidates import Candidate, Told
@@ -17,13 +18,17 @@ from storm.tree import Article
 SUCCESSOR = 0.5
 # The most that one update adds, as a share of the page's planned length.
 GROWTH = 0.3
+# A quote is on the topic if a quarter of its words are among this many of the page's commonest.
+STORY_WORDS = 20
 _TYPOGRAPHY = str.maketrans("“”‘’", "\"\"''", "`")
 
 
+@lru_cache(maxsize=100_000)
 def _plain(text: str) -> str:
     return " ".join(text.translate(_TYPOGRAPHY).split())
 
 
+@lru_cache(maxsize=100_000)
 def _mark(quote: str) -> str:
     return fingerprint(" ".join(words(quote)), 5)
 
@@ -159,13 +164,16 @@ class Changes:
         saliences = [candidate.salience for candidate in cited] or [0]
         subject = set(terms(topic))
         vocabulary = Counter(term for candidate in cited for term in candidate.vector)
+        story = {term for term, n in vocabulary.most_common(STORY_WORDS) if n >= 2}
 
         def belongs(candidate: Candidate) -> bool:
             if found[candidate] and candidate.salience < median(saliences):
                 return False  # most such edits mend a typo
             if 2 * len(subject & candidate.vector.keys()) >= len(subject):
                 return True
-            # It must use the page's words, and not just one that the page uses once.
+            if len(story & candidate.vector.keys()) >= max(2, len(candidate.vector) / 4):
+                return True
+            # Otherwise it must be salient, and share more than one passing word with the page.
             shared = sum(vocabulary[term] for term in candidate.vector)
             return shared >= 2 and candidate.salience >= min(saliences)
 

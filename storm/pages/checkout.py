@@ -30,6 +30,11 @@ def content_hash(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
+def ascii_words(data: bytes) -> list[bytes]:
+    """In lower case. Many times faster than a regular expression, and a check reads everything."""
+    return data.translate(_SPACED).split()
+
+
 def _keywords(topic: str) -> list[str]:
     found = (word for word in words(topic) if word not in STOP_WORDS)
     return [part for word in found for part in re.findall(r"[^\W_]+", word)]
@@ -83,7 +88,7 @@ class Checkout:
             return [_OPAQUE]
         if b"\0" in data or data.startswith(b"%PDF"):
             return [_OPAQUE]
-        tokens = data.translate(_SPACED).split()
+        tokens = ascii_words(data)
         if not (self._all_ascii or data.isascii()):
             tokens += [word.encode() for word in words(decode(data) or "")]
         return {keyword for form in self._forms.keys() & tokens for keyword in self._forms[form]}

@@ -20,7 +20,7 @@ from storm.progress import Progress
 from storm.settings import Settings, read_text
 from storm.sources.urls import without_secrets
 
-PATIENCE = 60  # seconds to wait for the scheduler, and for a worker while there is none
+PATIENCE = 30  # seconds to wait for the scheduler, and for a worker while there is none
 
 
 def _files(settings: Settings) -> dict[str, str]:
@@ -77,9 +77,11 @@ async def connect(
     from distributed.client import FutureCancelledError
 
     shown = without_secrets(address)
+    client = Client(address, asynchronous=True, timeout=PATIENCE, set_as_default=False)
     try:
-        client = await Client(address, asynchronous=True, timeout=PATIENCE, set_as_default=False)
+        await client
     except (OSError, ValueError) as error:
+        await client.close()
         raise StormError(
             f"Can't reach a Dask scheduler at {shown}. Start one with `dask scheduler`, and give "
             "the address that it prints, such as tcp://10.0.0.5:8786."
@@ -101,7 +103,7 @@ async def connect(
             while not (await asyncio.wait([result], timeout=PATIENCE))[0]:
                 await require_workers()
             delivery, warnings = result.result()
-        except (KilledWorker, FutureCancelledError, OSError) as error:
+        except (KilledWorker, FutureCancelledError, OSError, ImportError) as error:
             raise StormError(
                 f"The cluster lost this page ({type(error).__name__}). Check the scheduler's and "
                 "the workers' logs, then run the command again."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from storm.errors import StormError
+from storm.errors import ModelError, StormError
 from storm.lm.models import Backends, Models
 from storm.pages.changes import Changes
 from storm.pages.lock import FOUND, Seen, Sources
@@ -148,6 +148,11 @@ class Composer:
         changes = await asyncio.to_thread(Changes, article, order.before, material.seen, documents)
         new = await asyncio.to_thread(changes.additions, order.topic, settings.plan.words)
         revised = await Reviser(order.topic, changes, writer).revise(article, new)
+        if models.unusable:  # doing without the call would take a sentence off the page
+            raise ModelError(
+                "The model gave no usable reply for a part of the update. Run the command again, "
+                "and if it fails again check that --model names a chat model."
+            )
         return Delivery(
             article=revised.model_copy(update={"sources": _inventory(revised, material)}),
             usage=sum(models.usage.values(), Usage()),

@@ -13,6 +13,7 @@ from storm.errors import UsageError
 from storm.records import Record
 from storm.settings import SETTINGS_FILE, Settings, load, read_toml, validate
 from storm.sources.urls import is_web, without_secrets
+from storm.workflows.file import read_workflow
 
 LOCKS = Path("storm.lock")
 # All pages draw on one model, so these can't differ between them.
@@ -126,6 +127,8 @@ def _page(table: Any, number: int, shared: Settings, rules: Rules, above: set[st
     values |= {k: v for k, v in own.items() if k in Settings.model_fields and k not in above}
     # Memory and the vault are one person's, so a page reads only a vault that it names itself.
     uris = [*values.get("sources", ()), *filter(None, [entry.vault])]
+    if workflow := values.get("workflow"):
+        uris += [uri for phase in read_workflow(Path(workflow)) for uri in phase.sources]
     if not all(uri.strip() for uri in uris):
         raise UsageError(f"{where}: 'sources' holds an empty name. Give a file, folder or URL.")
     local = {uri: _relative(uri) for uri in uris if _is_local(uri)}

@@ -1,7 +1,6 @@
 """Whether a page is stale, and why: decided from hashes, with no model and no network."""
 
 import datetime
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from storm.errors import UsageError
-from storm.pages.checkout import Checkout, content_hash
+from storm.pages.checkout import Checkout, ascii_words, content_hash
 from storm.pages.config import Page, Project
 from storm.pages.lock import Lock
 from storm.persona_files import persona_file
@@ -23,7 +22,6 @@ RESEARCH = {
     *("effort", "max_perspectives", "max_turns", "answers", "language", "context", "sections"),
     *("retrievers", "include_domains", "exclude_domains"),
 }
-_WORD = re.compile(r"\w+")
 
 
 def today() -> str:
@@ -47,11 +45,11 @@ class Freshness:
         self._hash = cache(lambda path: content_hash(read_text(path).encode()))
         self._template, self._persona = cache(template_path), cache(persona_file)
         # Each topic is filed under its rarest word, so that no page is searched for every topic.
-        spelt = {page.output: _WORD.findall(page.topic.lower()) for page in project.pages}
+        spelt = {page.output: ascii_words(page.topic.encode()) for page in project.pages}
         counts = Counter(word for found in spelt.values() for word in found)
-        self._topics: dict[str, list[Page]] = defaultdict(list)
+        self._topics: dict[bytes, list[Page]] = defaultdict(list)
         for page in project.pages:
-            self._topics[min(spelt[page.output], key=counts.__getitem__, default="")].append(page)
+            self._topics[min(spelt[page.output], key=counts.__getitem__, default=b"")].append(page)
 
     def validate(self, page: Page) -> None:
         """Refuse a page whose template, personas, workflow or program is not there."""
@@ -83,7 +81,7 @@ class Freshness:
         link = from_folder(Path(page.output).parent)
         return {
             other.topic: link(f"./{other.output}")
-            for word in sorted(self._topics.keys() & _WORD.findall(text))
+            for word in sorted(self._topics.keys() & [b"", *ascii_words(text.encode())])
             for other in reversed(self._topics[word])
             if other.topic.lower() in text and other.topic.lower() != page.topic.lower()
         }

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 from storm.records import Evidence
 
+LONGEST = 4  # words: to carry over more would be to copy the source
 _TOKEN = re.compile(r"\w+(?:[.,]\d\w*)*|\S")
 
 
@@ -23,7 +24,7 @@ def mended(text: str, pairs: Iterable[tuple[Evidence, Evidence]]) -> str | None:
         for tag, start, end, first, last in matcher.get_opcodes():
             if tag == "equal":
                 continue
-            if tag != "replace":
+            if tag != "replace" or max(end - start, last - first) > LONGEST:
                 return None
             gone = before[start:end]
             places = [at for at in range(len(own)) if spelt[at : at + len(gone)] == gone]

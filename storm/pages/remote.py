@@ -52,7 +52,7 @@ async def read_named(
     fetcher: Fetcher,
     progress: Progress,
 ) -> None:
-    if source.source_type == "web" and old:
+    if source.source_type == "web" and old and len(old) == 1:
         [was] = old.values()
         if not (document := await fetcher.changed(uri, was.etag, was.last_modified, named=True)):
             material.seen[source.uri] = old

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from storm.errors import ModelError
 from storm.evidence.candidates import Candidate
 from storm.evidence.essentials import defining, problems
+from storm.evidence.prose import flaw
 from storm.evidence.quotes import LEANS_BACK
 from storm.evidence.words import terms
 from storm.pages.changes import Changes
@@ -56,14 +56,7 @@ class Reviser:
         if new := [item for item in additions if item.finding_id not in told]:
             written = await self._writer.write("New material", new)
             article = with_sentences(article, written)
-        if not self._wrote:
-            return article.model_copy(update={"dropped": ()})
-        if 2 * self._writer.failed_calls > self._writer.calls:
-            raise ModelError(
-                "The model gave no usable text for most of the update. Check that --model names "
-                "a chat model that follows instructions, then run the command again."
-            )
-        return article.model_copy(update={"dropped": self._writer.dropped})
+        return article.model_copy(update={"dropped": self._writer.dropped if self._wrote else ()})
 
     async def _refill(
         self, heading: str, choose: Callable[[str, list[Candidate], int], list[Candidate]]
@@ -126,7 +119,9 @@ class Reviser:
             # A row's value is copied from its quote, so it may outlast a rewording of the rest.
             copied = label and {*terms(text)} <= {t for item in now for t in terms(item.quote)}
             text = mended(text, reworded) or (text if copied else "")
-            if not text or (await self._writer.judge([Draft(label + text, now)]))[0].fault:
+            if not text or (not label and flaw(text, now)):
+                return None
+            if (await self._writer.judge([Draft(label + text, now)]))[0].fault:
                 return None
         return sentence.model_copy(update={"text": text, "citations": now})
 
