@@ -55,7 +55,7 @@ async def research(bench: Workbench) -> None:
 
     with bench.stage("synthesis"):
         synthesis = await bench.given("synthesis", Synthesis) or await program.synthesis.aforward(
-            brief, pool, logged, logs, questions, findings
+            brief, bench.checker, pool, logged, logs, questions, findings
         )
         run.write("synthesis.json", synthesis)
 

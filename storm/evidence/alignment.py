@@ -26,3 +26,16 @@ def align(sentence: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
     if len(wanted - missing) < LEAST_SHARE * len(wanted):
         return ()
     return tuple(item for item in evidence if item in chosen)
+
+
+def borne_out(
+    sentences: Sequence[str], question: str, evidence: Sequence[Evidence]
+) -> dict[str, tuple[Evidence, ...]]:
+    """An answer's sentences whose quotes hold half of the words that they add to the question."""
+    kept = {}
+    for sentence in sentences:
+        cited = align(sentence, evidence)
+        said = set(terms(sentence)) - set(terms(question))
+        if cited and 2 * len(said & set(terms(" ".join(e.quote for e in cited)))) >= len(said):
+            kept[sentence] = cited
+    return kept

@@ -33,7 +33,7 @@ _FIRST_PERSON = re.compile(
     r"\b(?:[Ww]e|[Oo]urs?|[Mm]y|[Yy]our?|us|I(?=['’]| (?:am|was|have|think)))\b"
 )
 _ABOUT_THE_PROMPT = re.compile(
-    r"\b(?:th(?:e|ese) (?:notes|snippets)|this (?:note|article))\b", re.I
+    r"\b(?:th(?:e|ese) (?:notes|snippets)|this (?:note|article)|^the subject)\b", re.I
 )
 
 
@@ -111,4 +111,5 @@ def attributed(evidence: Evidence) -> str:
     """The quote as a quotation, under the name of its site or document."""
     quote = " ".join(evidence.quote.split())
     stop = "" if quote.endswith((".", "!", "。", '."', ".”")) else "."
-    return f"According to {host_of(evidence.url) or evidence.title}, “{quote}”{stop}"
+    site = host_of(evidence.url)
+    return f"According to {site if re.search(r'[.][a-z]+$', site) else evidence.title}, “{quote}”{stop}"

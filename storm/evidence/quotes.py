@@ -26,7 +26,7 @@ FURNITURE = re.compile(
     r"|advertisement|sponsored content|affiliate (?:links?|commission)|add to (?:cart|basket)"
     r"|free shipping|follow us|share this|skip to|enable javascript|your browser"
     r"|opens new tab|^(?:top |bottom )?(?:left|right|above|related|previously|updated):? (?-i:[A-Z])"
-    r"|contributed to this (?:report|story)"
+    r"|^(?:additional|more) information (?:on|about)|^see also\b|contributed to this (?:report|story)"
     r"|ignore (?:all |any |the |your )*(?:previous |prior |above |earlier )?instructions)|©",
     re.IGNORECASE,
 )

@@ -30,7 +30,7 @@ class Pool:
         embed: Embed | None,
     ) -> None:
         """`kinds` gives the kind of each source id, as in `TRUST`. Blocks."""
-        self._embed = embed
+        self.topic, self._embed = topics[0], embed
         unique: dict[str, tuple[Evidence, list[str]]] = {}
         documents: dict[str, set[str]] = defaultdict(set)
         for item in evidence:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
+from functools import lru_cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -56,19 +57,23 @@ def is_key_file(path: Path) -> bool:
 
 def _spec(file: Path) -> _Rules:
     try:
-        text = decode(file.read_bytes()) or ""
+        return [("", _compiled(file.read_bytes()))]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:  # going on without its rules could publish what it hides
         raise SourceError(f"Can't read {file}: {error.strerror}. Check the file.") from error
+
+
+@lru_cache(maxsize=64)  # a build lists a source for each page, all under one .gitignore
+def _compiled(data: bytes) -> GitIgnoreSpec:
     lines = []
-    for line in text.splitlines():
+    for line in (decode(data) or "").splitlines():
         try:
             GitIgnoreSpec.from_lines([line])
         except (ValueError, re.error):
             continue  # git passes over a malformed pattern too
         lines.append(line)
-    return [("", GitIgnoreSpec.from_lines(lines))]
+    return GitIgnoreSpec.from_lines(lines)
 
 
 def _ignored(rules: _Rules, name: str) -> bool:

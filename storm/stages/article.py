@@ -75,7 +75,7 @@ class Author(dspy.Module):
         key = self._key_facts(brief, definition, undisputed, synthesis)
         sections, lead, infobox, problem = await asyncio.gather(
             asyncio.gather(*(self._section(brief, writer, p, synthesis) for p in outline.parts)),
-            self._lead(brief, plain, writer, definition, [] if is_report else key),
+            self._lead(brief, plain, writer, [] if is_report else definition, key),
             self.infobox.aforward(brief, plain, definition, [] if is_report else undisputed),
             self._problem(writer, synthesis),
         )
@@ -86,7 +86,9 @@ class Author(dspy.Module):
             )
         problem, *sections = told_once([problem, *sections], writer.drop)
         if is_report:
-            lead = report.summary(sections) or lead
+            lead = report.summary(sections) or await self._lead(
+                brief, plain, writer, definition, key
+            )
         return Article(
             title=intake.request,
             kind="report" if is_report else "article",
@@ -125,7 +127,8 @@ class Author(dspy.Module):
         definition: Sequence[Candidate],
         key: Sequence[Candidate],
     ) -> list[Sentence]:
-        evidence = [candidate.evidence for candidate in definition]
+        if not (evidence := [candidate.evidence for candidate in definition]):
+            return []
 
         async def opening() -> list[Sentence]:
             reply = await brief.ask(
@@ -193,5 +196,5 @@ class Author(dspy.Module):
             role=part.role,
             blocks=blocks,
             sections=tuple(children),
-            confidence=answer.confidence if answer else None,
+            confidence=answer and report.confidence(answer, blocks),
         )

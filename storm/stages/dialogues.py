@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import dspy
 
-from storm.evidence.alignment import align
+from storm.evidence.alignment import borne_out
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.essentials import defining, problems
 from storm.evidence.notes import note, shorten
@@ -23,6 +23,7 @@ from storm.retrieval.library import Library
 from storm.stages.brief import Brief
 
 FAREWELL = re.compile(r"thank you so much for your help", re.IGNORECASE)
+SECOND_QUESTION = re.compile(r",? and (?:what|who|when|where|why|how|which) .*")
 # A small model chats before it asks, so the embedded one is held to this form.
 QUESTION = (
     r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,250}\?|Thank you so much for your help!)$"
@@ -33,14 +34,14 @@ MOST_SNIPPETS = 30
 
 
 class AskQuestion(dspy.Signature):
-    """You are a Wikipedia editor. Ask an expert one short, new question within your focus. If \
-none is left, say "Thank you so much for your help!\""""
+    """You are a Wikipedia editor. Ask an expert one simple question, of at most 15 words, that \
+follows up the new lead within your focus. If nothing is left to ask, say "Thank you so much for your help!\""""
 
     topic: str = dspy.InputField()
     your_focus: str = dspy.InputField()
     left_to_others: str = dspy.InputField()
     already_discussed: list[str] = dspy.InputField()
-    unexplored_lead: str = dspy.InputField()
+    new_lead: str = dspy.InputField()
     question: str = dspy.OutputField()
 
 
@@ -211,8 +212,9 @@ class Dialogues(dspy.Module):
         self, brief: Brief, dialogue: Dialogue, everyone: Sequence[Dialogue], lead: list[Candidate]
     ) -> str | None:
         persona, is_small = dialogue.persona, brief.models.embedded("dialogues")
+        topic = set(terms(brief.topic))
         asked = [set(terms(turn.question)) for other in everyone for turn in other.turns]
-        hints = [shorten(note(candidate.evidence), 20) for candidate in lead]
+        hints = [shorten(note(candidate.evidence), 25) for candidate in lead]
         discussed = [turn.question for turn in dialogue.turns]
         discussed += [shorten(turn.answer, 15) for turn in dialogue.turns[-1:]]
         # A writer who repeats a question is asked again, with only the lead to go on.
@@ -226,7 +228,7 @@ class Dialogues(dspy.Module):
                 your_focus=f"{persona.name}. {persona.perspective}",
                 left_to_others=", ".join(d.persona.name for d in everyone if d is not dialogue),
                 already_discussed=history,
-                unexplored_lead=" ".join(hints),
+                new_lead=" ".join(hints),
             )
             if reply is None:
                 return None
@@ -234,8 +236,9 @@ class Dialogues(dspy.Module):
             question = next((s for s in said if s.endswith(("?", "？"))), " ".join(said))
             if not question or FAREWELL.search(question):
                 return None
-            found = set(terms(question))
-            if not any(len(found & other) >= 0.85 * len(found | other) for other in asked):
+            question = SECOND_QUESTION.sub("?", question)
+            found = set(terms(question)) - topic
+            if not any(len(found & other) >= 0.8 * len(found) for other in asked):
                 return question
         return None
 
@@ -272,15 +275,10 @@ def _tracked(answer: str, question: str, read: Sequence[Evidence], urls: list[st
     """The answer's claims that the snippets bear out, each with its places in `cited_sources`."""
     if not read or NO_ANSWER.search(answer):
         return " ".join(sentences_in(answer))
-    claims = []
-    for sentence in sentences_in(answer):
-        cited = align(sentence, read)
-        said = set(terms(sentence)) - set(terms(question))
-        if cited and len(said & set(terms(" ".join(e.quote for e in cited)))) >= len(said) / 2:
-            claims.append((sentence, cited))
+    claims = borne_out(sentences_in(answer), question, read) or {attributed(read[0]): (read[0],)}
     return " ".join(
         text + "".join(f"[{n}]" for n in sorted({urls.index(item.url) + 1 for item in cited}))
-        for text, cited in claims or [(attributed(read[0]), (read[0],))]
+        for text, cited in claims.items()
     )
 
 

@@ -1,6 +1,7 @@
 """Ingest: read the named sources in parallel, and take findings from each."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import islice
 
@@ -15,6 +16,8 @@ from storm.settings import Settings
 
 Opener = Callable[[Source], Awaitable[Shelf]]
 
+# A sub-question such as "How do they differ?" says what it is about only with the topic.
+POINTS_BACK = re.compile(r"\b(?:they|them|these|each of)\b")
 RETRIES = 2  # off a terminal
 PAUSE = 1  # second, before any retry but the first
 NOTES = 6  # findings for one sub-question, over all sources
@@ -77,9 +80,15 @@ def findings(pool: Pool, questions: Sequence[str], scale: int) -> list[Findings]
     """Each source's best quotes on each sub-question. No model reads a whole source."""
     found: dict[str, list[Finding]] = {}
     for question in questions:
-        relevance = pool.relevance([question])
+        relevance = pool.relevance(
+            [f"{question} {pool.topic}" if POINTS_BACK.search(question) else question]
+        )
         floor = 0.55 * max(relevance.values(), default=0)
-        values = {c: r**4 * c.salience**0.3 for c, r in relevance.items() if r >= floor}
+        values = {
+            c: r**3 * c.salience**0.6
+            for c, r in relevance.items()
+            if r >= floor and c.evidence.kind != "code"
+        }
         ranked = []
         for source_id in dict.fromkeys(c.evidence.source_id for c in values):
             own = {c: value for c, value in values.items() if c.evidence.source_id == source_id}

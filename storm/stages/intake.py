@@ -25,7 +25,7 @@ class Doubt(Record):
 
 class PlanResearch(dspy.Signature):
     """Plan research on the request. Give its subject in a few words, and short sub-questions that \
-each ask one different thing. It is shallow if one fact answers it. List only real ambiguities; \
+each name what they ask about. Its depth is deep, unless a single date, name or figure answers it. List only real ambiguities; \
 one is blocking if the subject can't be known without asking."""
 
     request: str = dspy.InputField()

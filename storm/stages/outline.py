@@ -21,6 +21,7 @@ from storm.stages.brief import Brief
 
 THEME = 5  # quotes, on average
 LARGEST_THEME = 8
+OTHER = "Other"  # a theme that the draft has no place for becomes a section
 # Sections that code writes, or that an encyclopedia doesn't have.
 RESERVED = re.compile(
     r"(?:introduction|conclusions?|summary|references|sources|see also|external links|notes"
@@ -32,8 +33,9 @@ Theme = list[Candidate]
 
 
 class DraftOutline(dspy.Signature):
-    """List, in order, the main section headings that Wikipedia's article on this subject would \
-have. Use Wikipedia's usual one- or two-word headings."""
+    """List, in order, the main section headings for this subject, as Wikipedia words them. A \
+disaster has: Background, Incident, Casualties, Reactions, Investigation, Aftermath. A product has: \
+Development, Design, Release, Reception."""
 
     subject: str = dspy.InputField()
     description: str = dspy.InputField()
@@ -43,7 +45,8 @@ have. Use Wikipedia's usual one- or two-word headings."""
 
 
 class NameTheme(dspy.Signature):
-    """Give the notes a Wikipedia subheading of one to three words, and choose their section."""
+    """Give the notes a Wikipedia subheading of one to three words that says what sets them apart, \
+and choose their section."""
 
     subject: str = dspy.InputField()
     sections: str = dspy.InputField()
@@ -65,7 +68,7 @@ class Outliner(dspy.Module):
             "outline",
             self.draft,
             limit=90,
-            shape={"headings": {"minItems": 5, "maxItems": 8}},
+            shape={"headings": {"minItems": 4, "maxItems": 7}},
             subject=brief.topic,
             description=" ".join(note(candidate.evidence) for candidate in definition),
             audience=brief.settings.context,
@@ -95,9 +98,9 @@ class Outliner(dspy.Module):
             "outline",
             self.name,
             limit=50,
-            shape={"section": {"enum": list(draft)}} if draft else None,
+            shape={"section": {"enum": [*draft, OTHER]}},
             subject=brief.topic,
-            sections=", ".join(draft),
+            sections=", ".join([*draft, OTHER]),
             language=brief.language,
             notes=[f"- {shorten(note(candidate.evidence), 22)}" for candidate in shown],
         )
@@ -127,7 +130,7 @@ def _part(heading: str, named: list[tuple[str, Theme]]) -> Part:
         large = []
     own += [candidate for entry in ordered if entry not in large for candidate in entry[1]]
     return Part(
-        heading=heading,
+        heading=_cased(heading, [c for _, theme in named for c in theme]),
         evidence=tuple(candidate.evidence for candidate in own),
         parts=tuple(
             Part(heading=_cased(name, theme), evidence=tuple(c.evidence for c in theme))

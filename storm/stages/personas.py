@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import dspy
 
 from storm.evidence.words import terms
-from storm.records import Persona
+from storm.records import Persona, Record
 from storm.retrieval.pool import Pool
 from storm.stages.brief import Brief
 
@@ -17,15 +17,22 @@ BASIC_WRITER = Persona(
 )
 
 
+class Editor(Record):
+    # Asked for a name, a small model invents a person.
+    job_title: str
+    perspective: str
+    rationale: str
+
+
 class ProposePersonas(dspy.Signature):
-    """Propose editors for a Wikipedia article on the topic, each covering a different aspect of \
-it. The name is a role, never a person. Perspective and rationale: under 12 words each."""
+    """Propose editors for a Wikipedia article on the topic, each covering a very different side of \
+it, such as its origins, workings or effects. Be brief: one short phrase a field."""
 
     topic: str = dspy.InputField()
     audience: str = dspy.InputField()
     headings_of_related_pages: list[str] = dspy.InputField()
     aspects_already_covered: list[str] = dspy.InputField()
-    editors: list[Persona] = dspy.OutputField()
+    editors: list[Editor] = dspy.OutputField()
 
 
 class Personas(dspy.Module):
@@ -49,7 +56,12 @@ class Personas(dspy.Module):
                 headings_of_related_pages=survey(pool, 3 * count * brief.settings.evidence_scale),
                 aspects_already_covered=[persona.perspective for persona in chosen],
             )
-            for persona in reply.editors if reply else ():
+            for editor in reply.editors if reply else ():
+                persona = Persona(
+                    name=editor.job_title.strip(),
+                    perspective=editor.perspective,
+                    rationale=editor.rationale,
+                )
                 if len(personas) <= count and _is_new(persona, [*personas, *chosen]):
                     personas.append(persona)
             if len(personas) <= count:

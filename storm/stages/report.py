@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.prose import attributed
-from storm.plans import Outline, Part, Synthesis
+from storm.plans import Answer, Outline, Part, Synthesis
 from storm.retrieval.pool import Pool
-from storm.tree import Bullets, Paragraph, Section, Sentence
+from storm.tree import Block, Bullets, Confidence, Paragraph, Section, Sentence, sentences_of
 
 KEY_FINDINGS = 0.2  # of the planned length
 
@@ -26,6 +26,12 @@ def outline(synthesis: Synthesis, pool: Pool, logged: Sequence[Candidate], words
     if others := tuple(c.evidence for c in told.fill(prose, KEY_FINDINGS * words)):
         parts.append(Part(heading="Key findings", role="findings", evidence=others))
     return Outline(parts=tuple(parts))
+
+
+def confidence(answer: Answer, blocks: Sequence[Block]) -> Confidence:
+    """Low if the checker refused the answer itself, so that the section only has findings."""
+    written = [s.outcome == "written" for block in blocks[:1] for s in sentences_of(block)[:1]]
+    return answer.confidence if all(written) or answer.confidence == "none" else "low"
 
 
 def summary(sections: Sequence[Section]) -> list[Sentence]:

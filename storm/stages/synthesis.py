@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import dspy
 
-from storm.evidence.alignment import align
+from storm.evidence.alignment import align, borne_out
 from storm.evidence.candidates import Candidate
+from storm.evidence.checker import Checker
 from storm.evidence.disputes import disputes
 from storm.evidence.essentials import problems
 from storm.evidence.notes import note
@@ -18,12 +19,12 @@ from storm.stages.brief import Brief
 from storm.tree import Confidence, Contradiction
 
 MOST_AGREEMENTS = 10
-DISPUTES = {"low": 2, "medium": 5, "high": 15}  # pairs put to the model
+DISPUTES = 12  # pairs put to the checker
 
 
 class StateProblem(dspy.Signature):
-    """In one short sentence, state the problem that the subject solves or, if it solves nothing, \
-the problem that it exposed. Use only the notes."""
+    """In one short sentence, state the problem that the notes describe: the one that the subject \
+solves or, if it solves nothing, exposed. Begin with the subject's name. Add nothing."""
 
     subject: str = dspy.InputField()
     notes: list[str] = dspy.InputField()
@@ -41,27 +42,16 @@ class AnswerSubQuestion(dspy.Signature):
     answer: str = dspy.OutputField()
 
 
-class CompareStatements(dspy.Signature):
-    """Two sources seem to disagree. Name, in a few words, the quantity or fact that each states, \
-then say whether that is the same thing."""
-
-    first: str = dspy.InputField()
-    second: str = dspy.InputField()
-    first_states: str = dspy.OutputField()
-    second_states: str = dspy.OutputField()
-    same_thing: bool = dspy.OutputField()
-
-
 class Synthesiser(dspy.Module):
     def __init__(self) -> None:
         super().__init__()
         self.problem = dspy.Predict(StateProblem)
         self.answer = dspy.Predict(AnswerSubQuestion)
-        self.compare = dspy.Predict(CompareStatements)
 
     async def aforward(
         self,
         brief: Brief,
+        checker: Checker,
         pool: Pool,
         used: Sequence[Candidate],
         conversations: Sequence[Conversation],
@@ -81,7 +71,7 @@ class Synthesiser(dspy.Module):
         found = [pool.candidate(item) for items in notes.values() for item in items]
         problem, contradictions, drafts = await asyncio.gather(
             self._problem(brief, pains),
-            self._contradictions(brief, pool, list(dict.fromkeys([*found, *used]))),
+            _contradictions(brief, checker, pool, list(dict.fromkeys([*found, *used]))),
             asyncio.gather(*(self._answer(brief, *entry) for entry in notes.items())),
         )
         answers = [
@@ -133,31 +123,27 @@ class Synthesiser(dspy.Module):
             question=question,
         )
         said = sentences_in(reply.answer)
-        return "" if not said or NO_ANSWER.search(said[0]) else " ".join(said)
+        if not said or NO_ANSWER.search(said[0]):
+            return ""
+        # A small model that finds no answer in the notes makes one up.
+        return " ".join(said if brief.language or borne_out(said, question, notes) else ())
 
-    async def _contradictions(
-        self, brief: Brief, pool: Pool, used: Sequence[Candidate]
-    ) -> list[Contradiction]:
-        settings = brief.settings
-        pairs = await asyncio.to_thread(disputes, used, pool.candidates[:SHORTLIST])
-        pairs = pairs[: DISPUTES[settings.effort] * settings.evidence_scale]
-        replies = await asyncio.gather(
-            *(
-                brief.ask(
-                    "synthesis",
-                    self.compare,
-                    limit=80,
-                    first=note(one.evidence),
-                    second=note(other.evidence),
-                )
-                for one, other, _ in pairs
-            )
-        )
-        return [
-            Contradiction(about=about, sides=(one.evidence, other.evidence))
-            for (one, other, about), reply in zip(pairs, replies, strict=True)
-            if reply and reply.same_thing
-        ]
+
+async def _contradictions(
+    brief: Brief, checker: Checker, pool: Pool, used: Sequence[Candidate]
+) -> list[Contradiction]:
+    """Asked whether two figures count the same thing, a small model always says no. So the
+    checker is asked whether one sentence would follow from the other if their figures agreed."""
+    found = await asyncio.to_thread(disputes, used, pool.candidates[:SHORTLIST])
+    found = found[: DISPUTES * brief.settings.evidence_scale]
+    claims = [claim for dispute in found for claim in dispute.claims]
+    about = [claim.model_copy(update={"known": brief.topic}) for claim in claims]
+    verdicts = dict(zip(claims, await checker.check(about), strict=True))
+    return [
+        Contradiction(about=dispute.about, sides=dispute.sides)
+        for dispute in found
+        if any(verdicts[claim].supported for claim in dispute.claims)
+    ]
 
 
 def _rated(

@@ -20,6 +20,7 @@ from storm.evidence.prose import (
 )
 from storm.evidence.quotes import LEANS_BACK
 from storm.records import Evidence
+from storm.sources.urls import is_web
 from storm.stages.brief import Brief
 from storm.tree import Dropped, Sentence
 
@@ -168,7 +169,8 @@ class Writer:
                 quotable = draft.fault == COPIED or (
                     len(note(item).split()) <= SHORT_QUOTATION
                     and not any(s.outcome == "quoted" for s in [*sentences, *instead])
-                    and not flaw(note(item), [item])
+                    # "We decided" is worth quoting from one's own notes, not from the web.
+                    and not (is_web(item.url) and flaw(note(item), [item]))
                     and not LEANS_BACK.match(note(item))
                 )
                 if sentence := repairs.pop(item) or (self.quotation(item) if quotable else None):

@@ -6,7 +6,7 @@ from tests.retrieval.test_pool import pool_of
 
 def about(one, other):
     pool = pool_of({"a.md": one, "b.md": other}, topic="")
-    return [subject for *_, subject in disputes(pool.candidates, pool.candidates)]
+    return [dispute.about for dispute in disputes(pool.candidates, pool.candidates)]
 
 
 @pytest.mark.parametrize(
@@ -37,3 +37,13 @@ def test_one_thing_with_two_values_is_a_dispute(one, other, subject):
 )
 def test_figures_about_other_things_or_times_are_none(one, other):
     assert about(one, other) == []
+
+
+def test_the_checker_is_given_each_side_with_the_others_figure():
+    pages = {"a.md": "The buffer holds 4,096 slots.", "b.md": "The buffer has 8192 slots in all."}
+    candidates = pool_of(pages, topic="").candidates
+    (dispute,) = disputes(candidates, candidates)
+    assert {(claim.text, *claim.quotes) for claim in dispute.claims} == {
+        ("The buffer holds 8192 slots.", pages["b.md"]),
+        ("The buffer has 4,096 slots in all.", pages["a.md"]),
+    }

@@ -20,7 +20,6 @@ STEPS = {
     "Answer in one short sentence": "recall",
     "You are a sceptical reviewer": "critic",
     "In one short sentence, state the problem": "problem",
-    "Two sources seem to disagree": "compare",
     "List, in order, the main section headings": "draft",
     "Give the notes a Wikipedia subheading": "theme",
     "Write the first sentence": "opening",
@@ -85,7 +84,11 @@ class Scribe:
     def personas(self, request):
         count = request.schema["properties"]["editors"].get("minItems", 3)
         chosen = list(ROLES.items())[:count]
-        return {"editors": [{"name": n, "perspective": p, "rationale": "Needed"} for n, p in chosen]}
+        return {
+            "editors": [
+                {"job_title": n, "perspective": p, "rationale": "Needed"} for n, p in chosen
+            ]
+        }
 
     def ask(self, request):
         focus = field(request, "Your focus").split(".")[0]
@@ -106,9 +109,6 @@ class Scribe:
     def critic(self, request):
         question = "Who has criticised its limits?"
         return {"missing_side": question, "doubtful_cause": "", "unanswered": ""}
-
-    def compare(self, request):
-        return {"first_states": "a figure", "second_states": "a figure", "same_thing": True}
 
     def draft(self, request):
         return {"headings": ["History", "Design", "Operation", "Limits", "Reception"]}
