@@ -50,7 +50,8 @@ class Checkout:
             for form in (keyword, f"{keyword}s", keyword.removesuffix("s")):
                 self._forms[form.encode()].add(keyword)
         self._all_ascii = all(form.isascii() for form in self._forms)
-        self.names, self.hash = cache(self._names), cache(self._hash)
+        self._hashes: dict[str, str | None] = {}  # None for what storm wrote, which is no source
+        self.names = cache(self._names)
         self._holders = cache(self._find_holders)
 
     def read(self, name: str) -> bytes:
@@ -62,7 +63,8 @@ class Checkout:
                     f"Can't read {name}: it is no regular file of at most {MAX_BYTES >> 20} MB. "
                     "Check the file."
                 )
-            return path.read_bytes()
+            with path.open("rb", buffering=0) as file:
+                return file.readall()
         except OSError as error:
             raise SourceError(f"Can't read {name}: {error.strerror}. Check the file.") from error
 
@@ -73,20 +75,24 @@ class Checkout:
         self._paths |= named
         return dict.fromkeys(sorted(named.keys() - self._outputs))
 
-    def _hash(self, name: str) -> str | None:
-        """None for a file that storm wrote, which is no source."""
+    def _scan(self, name: str) -> bytes | None:
+        """The file's bytes, which are hashed on the way so that no file is read twice."""
         try:
             data = self.read(name)
         except SourceError:
-            return UNREADABLE  # whoever needs its text reports the cause
-        return None if is_generated(data) else content_hash(data)
+            self._hashes[name] = UNREADABLE  # whoever needs its text reports the cause
+            return None
+        self._hashes.setdefault(name, None if is_generated(data) else content_hash(data))
+        return data
+
+    def _hash(self, name: str) -> str | None:
+        if name not in self._hashes:
+            self._scan(name)
+        return self._hashes[name]
 
     def _keywords_in(self, name: str) -> Iterable[str]:
-        try:
-            data = self.read(name)
-        except SourceError:
-            return [_OPAQUE]
-        if b"\0" in data or data.startswith(b"%PDF"):
+        data = self._scan(name)
+        if data is None or b"\0" in data or data.startswith(b"%PDF"):
             return [_OPAQUE]
         tokens = ascii_words(data)
         if not (self._all_ascii or data.isascii()):
@@ -113,4 +119,4 @@ class Checkout:
             holders = self._holders(uri)
             kept = (name for name in known if name in names)
             names = sorted({*kept, *holders.get(keyword, ()), *holders.get(_OPAQUE, ())})
-        return {name: found for name in names if (found := self.hash(name))}
+        return {name: found for name in names if (found := self._hash(name))}
