@@ -77,7 +77,8 @@ async def connect(
     from distributed.client import FutureCancelledError
 
     shown = without_secrets(address)
-    client = Client(address, asynchronous=True, timeout=PATIENCE, set_as_default=False)
+    # Its annotations describe the blocking client only.
+    client: Any = Client(address, asynchronous=True, timeout=PATIENCE, set_as_default=False)
     try:
         await client
     except (OSError, ValueError) as error:

@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import signal
 import subprocess
@@ -101,15 +102,23 @@ def test_one_failing_page_of_three_stops_no_other(wiki, storm):
     assert wiki.page.exists() and Path("c.md").exists() and not Path("wiki/bad.md").exists()
 
 
-@pytest.mark.parametrize("gate", [{"min_words": 5000}, {"min_sources": 3}, {"max_dropped": 0}])
-def test_a_failed_gate_exits_4_and_keeps_the_last_good_page(built, storm, model, gate):
-    model.scribe.steps |= dict.fromkeys(["write", "repair"], "A message may be 64 megabytes.")
+@pytest.mark.parametrize("gate", [{"min_words": 5000}, {"min_sources": 3}])
+def test_a_failed_gate_exits_4_and_keeps_the_last_good_page(built, storm, gate):
     built.configure(gate)
     Path("docs/design.md").unlink()
-    built.edit("docs/operations.md", "A single message may be", "We say a single message is")
     before, outcome = built.files(), storm("build")
     assert outcome.code == 4 and next(iter(gate)) in outcome.err
     assert built.files() == before
+
+
+def test_too_many_dropped_sentences_fail_the_gate(built, storm):
+    lock = json.loads(built.lock.read_text())
+    dropped = {"section": "Design", "text": "Untrue.", "reason": "no quote", "outcome": "dropped"}
+    lock["article"]["dropped"] = [dropped] * 10
+    built.lock.write_text(json.dumps(lock))
+    for share, code in [(0.1, 4), (0.9, 0)]:
+        built.configure({"max_dropped": share})
+        assert storm("build").code == code
 
 
 def test_a_dead_model_deletes_no_sentence(built, storm, model):
