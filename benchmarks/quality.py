@@ -13,9 +13,9 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean
 
-from storm.retrieval.index import Index
 from storm.evidence.quotes import evidence_in
 from storm.records import CitedSource, Conversation, Document, Turn
+from storm.retrieval.index import Index
 from storm.runs.folder import Run
 from storm.settings import PLANS
 from storm.stages.personas import BASIC_WRITER
@@ -95,7 +95,7 @@ def measure(folder: Path, scorer: Path, runs: Path, baseline: bool) -> dict[str,
     tokens = run.record.usage.prompt_tokens + run.record.usage.completion_tokens
     if result["usage"]["calls"] == run.record.usage.calls:  # a resumed run's time is not its own
         run.write("seconds.json", seconds)
-    command = [sys.executable, scorer, result["article"], folder]
+    command = [sys.executable, str(scorer), result["article"], str(folder)]
     scores = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     minutes = (run.read("seconds.json", float) or float("nan")) / 60
     article = run.study().article

@@ -1,5 +1,6 @@
 """The quotes that every article needs: what the subject is, and what problem it answers."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -21,7 +22,8 @@ _PAIN = re.compile(
 )
 _PURPOSE = re.compile(
     r"\b(?:(?:designed|created|built|intended|meant|developed|founded|established|exists?"
-    r"|in order|a way|a means|wanted) (?:to|of|because)|aim(?:s|ed) to|purpose|goal was|solves?|exposed"
+    r"|in order|a way|a means|wanted) (?:to|of|because)"
+    r"|aim(?:s|ed) to|purpose|goal was|solves?|exposed"
     r"|to (?:address|solve|prevent|ensure|reduce|avoid|protect|relieve))\b",
     re.IGNORECASE,
 )
@@ -40,7 +42,7 @@ def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Ca
         definition = _DEFINES.match(text)
         subject = set(terms(definition["subject"])) if definition else set()
         exact = len(subject & set(terms(topic))) / max(1, len(subject))
-        told = (1 + len(candidate.echoes)) ** 0.5
+        told = math.sqrt(1 + len(candidate.echoes))
         # The more that a quote tells beside the subject's name, the less it is a definition.
         told /= max(1, len(candidate.vector) / 15) ** 2
         return candidate.salience * told * (0.1 + _naming(topic, text)) ** 2 * (1 + 8 * exact**3)

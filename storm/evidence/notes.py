@@ -10,7 +10,8 @@ _PART = r"(?: (?:morning|afternoon|evening|night))?"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 # "EDWARDSVILLE, Ill. (AP) —" or "Friedberg, July 19, 2023:"
 _DATELINE = re.compile(
-    r"^\W*(?:[A-Z][A-Z. ]{3,}|[A-Z]{2,4}\)|[A-Z][a-z]+(?=, ))(?:, [A-Z][\w.]*(?: \d+(?:, \d{4})?)?)?"
+    r"^\W*(?:[A-Z][A-Z. ]{3,}|[A-Z]{2,4}\)"
+    r"|[A-Z][a-z]+(?=, ))(?:, [A-Z][\w.]*(?: \d+(?:, \d{4})?)?)?"
     r"(?: \([\w. -]+\))?\s*(?:[—–]+|--| - |(?<=\d{4}):)[\s*]*(?=[A-Z\"“])"
 )
 _WEEKDAY_OF_DATE = re.compile(rf"\b{_DAY}{_PART},? (?={_MONTH} \d|\d+ {_MONTH})")
@@ -30,7 +31,8 @@ _OPENER = re.compile(
     r"|For instance|On the other hand),|But|And|Yet|Note that) "
 )
 _AFTERTHOUGHT = re.compile(
-    r",? (?:after|when|where|following|in the wake of|in response to|that (?:killed|left)) |, which "
+    r",? (?:after|when|where|following|in the wake of|in response to|that (?:killed|left)) "
+    r"|, which "
 )
 
 

@@ -112,4 +112,5 @@ def attributed(evidence: Evidence) -> str:
     quote = " ".join(evidence.quote.split())
     stop = "" if quote.endswith((".", "!", "。", '."', ".”")) else "."
     site = host_of(evidence.url)
-    return f"According to {site if re.search(r'[.][a-z]+$', site) else evidence.title}, “{quote}”{stop}"
+    speaker = site if re.search(r"[.][a-z]+$", site) else evidence.title
+    return f"According to {speaker}, “{quote}”{stop}"

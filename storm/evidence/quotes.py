@@ -13,7 +13,8 @@ MAX_CODE_LINES = 25
 
 # An opening that points back at the sentence before.
 LEANS_BACK = re.compile(
-    r"\W*(?:In (?:this|that|either|both) cases?\b)|\W*(?:(?:But|And|However|So|Yet|Still|Also|Then|Now|Instead|Later),? )?"
+    r"\W*(?:In (?:this|that|either|both) cases?\b)|\W*(?:(?:But|And|However|So|Yet|Still|Also"
+    r"|Then|Now|Instead|Later),? )?"
     r"(?:he|she|they|his|her|their|its|this|that|these|those|such|both|neither|otherwise"
     r"|it(?! (?:is|was) \w+ (?:to|that)\b)|the (?:latter|former|same|other))\b"
     r"|.*\b(?:s?he|they) (?:said|says|added|wrote|told|noted|explained)\b",
@@ -25,8 +26,10 @@ FURNITURE = re.compile(
     r"|subscribe (?:now|today|to our)|sign (?:up|in) (?:now|for|to|here)|click here|read more"
     r"|advertisement|sponsored content|affiliate (?:links?|commission)|add to (?:cart|basket)"
     r"|free shipping|follow us|share this|skip to|enable javascript|your browser"
-    r"|opens new tab|^(?:top |bottom )?(?:left|right|above|related|previously|updated):? (?-i:[A-Z])"
-    r"|^(?:additional|more) information (?:on|about)|^see also\b|contributed to this (?:report|story)"
+    r"|opens new tab|^(?:top |bottom )?(?:left|right|above|related|previously"
+    r"|updated):? (?-i:[A-Z])"
+    r"|^(?:additional|more) information (?:on|about)|^see also\b|contributed to this (?:report"
+    r"|story)"
     r"|ignore (?:all |any |the |your )*(?:previous |prior |above |earlier )?instructions)|©",
     re.IGNORECASE,
 )

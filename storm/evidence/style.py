@@ -22,17 +22,21 @@ _SIGNS = {
     r"^(?:Find|Enter|Check|Read|Learn|Watch|Get|Try|Don['’]t|Remember|Turns out)\b": -1.5,
     # What needs the sentences around it
     r"^(?:(?:First|Second|Third|Further|Regardless|Recently|Now|Again|Still),|Though|Although"
-    r"|While th|One (?:was|is)|Another|In it|On that|Along with|The same|[A-Z]\w+ed (?:on|by|out)[^,]*, it)|\b(?:had |has )?also\b": -0.7,
-    r"^[A-Z][a-z]+ (?:had|said|wrote|noted|added|filed)\b|, [A-Z][a-z]+ (?:had \w+ )?(?:said|noted)\.": -1,
+    r"|While th|One (?:was|is)|Another|In it|On that|Along with|The same|[A-Z]\w+ed (?:on|by"
+    r"|out)[^,]*, it)|\b(?:had |has )?also\b": -0.7,
+    r"^[A-Z][a-z]+ (?:had|said|wrote|noted|added|filed)\b|, [A-Z][a-z]+ (?:had \w+ )?(?:said"
+    r"|noted)\.": -1,
     r"[a-z][.!?] [A-Z]": -0.4,
     # What later reports overtake
     r"\b(?:will (?:be|soon|have)|today|tonight|this (?:week|month|year)|currently|so far|ongoing"
     r"|at least|(?:is|are) (?:continuing|working|still|now)|(?:has|have) been \w+ing)\b": -0.8,
     # Captions, bylines, pointers and debris
-    r"\b(?:photo|pictured|logo|speak(?:s|ing)|explains|(?:stands?|works?|walks?|attempts?) (?:in|near|outside|to clear)"
+    r"\b(?:photo|pictured|logo|speak(?:s|ing)|explains|(?:stands?|works?|walks?|attempts?) (?:in"
+    r"|near|outside|to clear)"
     r"|(?:is|are) (?:seen|shown))\b|\((?:left|right)\)|, (?:left|right|center),"
     r"|\b[A-Z][a-z]{2,8}\.? \d\d?, \d{4}(?:, in [A-Z][\w ,]+)?\.$": -1.5,
-    r"\b(?:reporter|(?:assistant|managing|news) editor|graduated|[Dd]isclosure|review copy|(?:should|can) contact|covers [\w ,]+ for|[Mm]ore information"
+    r"\b(?:reporter|(?:assistant|managing|news) editor|graduated|[Dd]isclosure|review copy"
+    r"|(?:should|can) contact|covers [\w ,]+ for|[Mm]ore information"
     r"|website|[Pp]lease|[Ss]ee (?:also|section|the)|can be found|(?:[Tt]his|his|her) (?:review"
     r"|article|story|post|video))\b": -3.0,
     r"\*\*|\||https?:|@|^[•▪]|^[A-Z]{4,}:|[a-z]{3}[A-Z][a-z]+ [A-Z][a-z]+[A-Z]": -1.5,

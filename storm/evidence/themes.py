@@ -54,9 +54,10 @@ def _apart(candidates: Sequence[Candidate]) -> list[Candidate]:
         vector = unit(
             {t: w * math.log(1 + len(candidates) / counts[t]) for t, w in c.vector.items()}
         )
-        meaning = None if c.meaning is None else c.meaning - centre
-        length = None if meaning is None else math.sqrt(meaning @ meaning)
-        copies.append(replace(c, vector=vector, meaning=meaning / length if length else None))
+        copies.append(copy := replace(c, vector=vector))
+        if c.meaning is not None:
+            own = c.meaning - centre
+            copy.meaning = own / math.sqrt(own @ own)
     return copies
 
 

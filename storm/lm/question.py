@@ -31,7 +31,7 @@ class Question:
         inputs: Values,
         shape: Shape | None,
         limit: int,
-        sampler: dict[str, float],
+        sampler: dict[str, object],
     ) -> None:
         self._predictor, self._inputs = predictor, inputs
         self._limit, self._sampler = limit, sampler

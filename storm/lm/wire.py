@@ -29,7 +29,7 @@ class Call:
     turns: tuple[str, ...]  # the user's and the assistant's by turns, ending with the user's
     schema: schemas.Schema | None
     limit: int
-    sampler: dict[str, float]
+    sampler: dict[str, object]
     temperature: float = 0
 
     @property

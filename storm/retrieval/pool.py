@@ -64,7 +64,7 @@ class Pool:
         salience.corroborate(shortlist)
         self._understand(shortlist)
         if self._embed and shortlist:
-            centre = sum(candidate.meaning * candidate.salience for candidate in shortlist)
+            centre: Any = sum(candidate.meaning * candidate.salience for candidate in shortlist)
             centre /= math.sqrt(centre @ centre)
             for candidate in shortlist:
                 candidate.salience *= math.exp(1.2 * float(candidate.meaning @ centre))

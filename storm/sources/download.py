@@ -67,10 +67,11 @@ async def download(
     client: httpx.AsyncClient, url: httpx.URL, headers: Mapping[str, bytes], trusted: bool
 ) -> Reply:
     """The reply to one GET. Unless `trusted`, the address must be a public one."""
+    sent = {name.encode(): value for name, value in headers.items()}
     try:
         async with asyncio.timeout(DEADLINE):
             checks = {} if trusted else {"trace": await guard.public_only(url.raw_host.decode())}
-            async with client.stream("GET", url, headers=dict(headers), extensions=checks) as reply:
+            async with client.stream("GET", url, headers=sent, extensions=checks) as reply:
                 body = b"" if reply.is_redirect else await _body(reply)
                 return Reply(reply.status_code, reply.headers, body)
     except (TimeoutError, httpx.TimeoutException):

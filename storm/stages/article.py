@@ -196,5 +196,5 @@ class Author(dspy.Module):
             role=part.role,
             blocks=blocks,
             sections=tuple(children),
-            confidence=answer and report.confidence(answer, blocks),
+            confidence=report.confidence(answer, blocks) if answer else None,
         )

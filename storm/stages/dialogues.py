@@ -35,7 +35,8 @@ MOST_SNIPPETS = 30
 
 class AskQuestion(dspy.Signature):
     """You are a Wikipedia editor. Ask an expert one simple question, of at most 15 words, that \
-follows up the new lead within your focus. If nothing is left to ask, say "Thank you so much for your help!\""""
+follows up the new lead within your focus. If nothing is left to ask, say "Thank you so much for \
+your help!\""""
 
     topic: str = dspy.InputField()
     your_focus: str = dspy.InputField()

@@ -24,9 +24,10 @@ class Doubt(Record):
 
 
 class PlanResearch(dspy.Signature):
-    """Plan research on the request. Give its subject in a few words, and short sub-questions that \
-each name what they ask about. Its depth is deep, unless a single date, name or figure answers it. List only real ambiguities; \
-one is blocking if the subject can't be known without asking."""
+    """Plan research on the request. Give its subject in a few words, and short sub-questions \
+that each name what they ask about. Its depth is deep, unless a single date, name or figure \
+answers it. List only real ambiguities; one is blocking if the subject can't be known without \
+asking."""
 
     request: str = dspy.InputField()
     context: str = dspy.InputField()

@@ -34,8 +34,8 @@ Theme = list[Candidate]
 
 class DraftOutline(dspy.Signature):
     """List, in order, the main section headings for this subject, as Wikipedia words them. A \
-disaster has: Background, Incident, Casualties, Reactions, Investigation, Aftermath. A product has: \
-Development, Design, Release, Reception."""
+disaster has: Background, Incident, Casualties, Reactions, Investigation, Aftermath. A product \
+has: Development, Design, Release, Reception."""
 
     subject: str = dspy.InputField()
     description: str = dspy.InputField()

@@ -25,8 +25,8 @@ class Editor(Record):
 
 
 class ProposePersonas(dspy.Signature):
-    """Propose editors for a Wikipedia article on the topic, each covering a very different side of \
-it, such as its origins, workings or effects. Be brief: one short phrase a field."""
+    """Propose editors for a Wikipedia article on the topic, each covering a very different side \
+of it, such as its origins, workings or effects. Be brief: one short phrase a field."""
 
     topic: str = dspy.InputField()
     audience: str = dspy.InputField()

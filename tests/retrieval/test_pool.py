@@ -22,7 +22,7 @@ def test_mirrors_count_once_and_are_no_agreement():
 def test_what_independent_sources_report_ranks_first():
     pool = pool_of(
         {
-            "https://a.example": "The Alton mill employed 40 weavers. The Alton mill shipped 90 bales.",
+            "https://a.example": "Alton mill employed 40 weavers. Alton mill shipped 90 bales.",
             "https://b.example": "Some 90 bales were shipped by the Alton mill.",
         }
     )
