@@ -86,7 +86,7 @@ class Author(dspy.Module):
             )
         problem, *sections = told_once([problem, *sections], writer.drop)
         if is_report:
-            lead = report.summary(sections) or await self._lead(
+            lead = report.summary(sections, synthesis.contradictions) or await self._lead(
                 brief, plain, writer, definition, key
             )
         return Article(
@@ -176,6 +176,7 @@ class Author(dspy.Module):
             opening: list[Sentence] = []
             if answer and answer.answer:
                 opening = await writer.publish(part.heading, answer.answer, answer.evidence)
+                opening = report.even_handed(opening, synthesis.contradictions)
             said = {item for sentence in opening for item in sentence.citations}
             rest: list[Evidence] = [item for item in part.evidence if item not in said]
             prose = [item for item in rest if item.kind != "code"]

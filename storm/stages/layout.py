@@ -37,7 +37,8 @@ def told_once(sections: Sequence[Section], drop: Callable[[str, str, str], None]
     def is_new(sentence: Sentence) -> bool:
         found = set(terms(sentence.text))
         figures = {term for term in found if term[0].isdigit()}
-        return sentence.outcome == "note" or not any(
+        # Two quotations can differ in nothing but the "not" that they disagree on.
+        return sentence.outcome in ("note", "quoted") or not any(
             figures <= earlier and len(found & earlier) >= RETOLD * len(found) for earlier in told
         )
 

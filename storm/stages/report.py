@@ -6,7 +6,16 @@ from storm.evidence.candidates import Candidate, Told
 from storm.evidence.prose import attributed
 from storm.plans import Answer, Outline, Part, Synthesis
 from storm.retrieval.pool import Pool
-from storm.tree import Block, Bullets, Confidence, Paragraph, Section, Sentence, sentences_of
+from storm.tree import (
+    Block,
+    Bullets,
+    Confidence,
+    Contradiction,
+    Paragraph,
+    Section,
+    Sentence,
+    sentences_of,
+)
 
 KEY_FINDINGS = 0.2  # of the planned length
 
@@ -34,7 +43,23 @@ def confidence(answer: Answer, blocks: Sequence[Block]) -> Confidence:
     return answer.confidence if all(written) or answer.confidence == "none" else "low"
 
 
-def summary(sections: Sequence[Section]) -> list[Sentence]:
+def both_sides(contradiction: Contradiction) -> tuple[Sentence, ...]:
+    return tuple(
+        Sentence(text=attributed(side), citations=(side,), outcome="quoted")
+        for side in contradiction.sides
+    )
+
+
+def even_handed(sentences: Sequence[Sentence], disputes: Sequence[Contradiction]) -> list[Sentence]:
+    """With both sides, attributed, in place of a sentence that takes one."""
+    told: list[Sentence] = []
+    for sentence in sentences:
+        taken = [each for each in disputes if set(each.sides) & set(sentence.citations)]
+        told += both_sides(taken[0]) if taken else [sentence]
+    return list(dict.fromkeys(told))
+
+
+def summary(sections: Sequence[Section], disputes: Sequence[Contradiction]) -> list[Sentence]:
     """The opening sentence of each answer, which has been checked already."""
     openings = [
         block.sentences[0]
@@ -42,21 +67,13 @@ def summary(sections: Sequence[Section]) -> list[Sentence]:
         for block in section.blocks[:1]
         if section.role == "question" and isinstance(block, Paragraph)
     ]
-    return list({s.text: s for s in openings if s.citations}.values())
+    return even_handed([sentence for sentence in openings if sentence.citations], disputes)
 
 
 def closing(synthesis: Synthesis, is_report: bool) -> list[Section]:
     """Both sides of each contradiction in their own words and, in a report, the gaps."""
     sections = []
-    disputes = [
-        Paragraph(
-            sentences=tuple(
-                Sentence(text=attributed(side), citations=(side,), outcome="quoted")
-                for side in each.sides
-            )
-        )
-        for each in synthesis.contradictions
-    ]
+    disputes = [Paragraph(sentences=both_sides(each)) for each in synthesis.contradictions]
     if disputes:
         heading = "Contradictions" if is_report else "Where sources disagree"
         sections.append(Section(heading=heading, role="contradictions", blocks=tuple(disputes)))
