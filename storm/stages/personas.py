@@ -1,10 +1,11 @@
 """Personas: the perspectives from which the topic is researched."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 import dspy
 
+from storm.evidence.notes import shorten
 from storm.evidence.words import terms
 from storm.records import Persona, Record
 from storm.retrieval.pool import Pool
@@ -56,12 +57,7 @@ class Personas(dspy.Module):
                 headings_of_related_pages=survey(pool, 3 * count * brief.settings.evidence_scale),
                 aspects_already_covered=[persona.perspective for persona in chosen],
             )
-            for editor in reply.editors if reply else ():
-                persona = Persona(
-                    name=editor.job_title.strip(),
-                    perspective=editor.perspective,
-                    rationale=editor.rationale,
-                )
+            for persona in _named(reply.editors if reply else ()):
                 if len(personas) <= count and _is_new(persona, [*personas, *chosen]):
                     personas.append(persona)
             if len(personas) <= count:
@@ -70,6 +66,19 @@ class Personas(dspy.Module):
                     "You can add your own with --persona."
                 )
         return list(dict.fromkeys([*personas, *chosen]))
+
+
+def _named(editors: Sequence[Editor]) -> Iterator[Persona]:
+    """Editors who share a job title go by their perspectives."""
+    titles = Counter(editor.job_title.strip().casefold() for editor in editors)
+    for editor in editors:
+        title = editor.job_title.strip()
+        name = (
+            title if titles[title.casefold()] == 1 else shorten(editor.perspective, 6).strip(".…")
+        )
+        # A perspective of a word or two is too little to search by or to ask from.
+        view = editor.perspective if len(editor.perspective.split()) > 2 else editor.rationale
+        yield Persona(name=name, perspective=view, rationale=editor.rationale)
 
 
 def _is_new(persona: Persona, others: Sequence[Persona]) -> bool:
