@@ -21,6 +21,7 @@ _WHEN = re.compile(
 _ROUGHLY = re.compile(
     r"\b(?:at least|more than|nearly|approximately)\b|\b(?:over|about|around) \W?\d", re.IGNORECASE
 )
+_NO_FIGURE = ("one", "hundred", "thousand", "million", "billion")  # on their own
 _DENIAL = re.compile(r"\b(?:not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 
 
@@ -37,7 +38,7 @@ def _measures(sentence: str) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
     tokens = words(_WHEN.sub("", sentence))
     for i, token in enumerate(tokens):
-        if token != "one" and (value := figures(token)):
+        if token not in _NO_FIGURE and (value := figures(token)):
             after = terms(" ".join(tokens[i + 1 : i + 3]))
             before = terms(" ".join(tokens[max(0, i - 4) : i]))[-1:]
             for name in [*after, *before]:
@@ -79,7 +80,9 @@ def _reconciled(one: str, other: str, alike: float) -> tuple[str, tuple[Claim, .
     if _other_things(one, other):
         return None
     ours, theirs = _measures(one), _measures(other)
-    stated = [figures(_WHEN.sub("", text)) for text in (one, other)]
+    undated = [_WHEN.sub("", text) for text in (one, other)]
+    # Bare digits too, so that "EF3" agrees with "EF-3", and "$1m" with "$1 million".
+    stated = [figures(text) | set(re.findall(r"\d+", text.replace(",", ""))) for text in undated]
     # An estimate agrees with many figures, and in a list of them none can be told from the next.
     exact = not _ROUGHLY.search(f"{one} {other}") and max(map(len, stated)) <= MOST_FIGURES
     for name in ours if exact else ():

@@ -94,8 +94,8 @@ def _load(encoder: Encoder, progress: Progress) -> tuple[Any, Any]:
     import transformers
     from safetensors import SafetensorError
 
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     folder = encoder.folder() or _download(encoder, progress)
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder)

@@ -239,7 +239,7 @@ class Dialogues(dspy.Module):
                 return None
             question = SECOND_QUESTION.sub("?", question)
             found = set(terms(question)) - topic
-            if not any(len(found & other) >= 0.8 * len(found) for other in asked):
+            if not any(found <= other or len(found & other) > 0.8 * len(found) for other in asked):
                 return question
         return None
 

@@ -107,7 +107,8 @@ class Synthesiser(dspy.Module):
             notes=[f"- {note(pain.evidence)}" for pain in pains],
             language=brief.language,
         )
-        return next(iter(sentences_in(reply.problem)), "") if reply else ""
+        said = reply.problem.removeprefix(f"{brief.topic}: ") if reply else ""
+        return next(iter(sentences_in(said)), "")
 
     async def _answer(self, brief: Brief, question: str, notes: Sequence[Evidence]) -> str:
         if not notes:

@@ -32,6 +32,8 @@ def test_one_thing_with_two_values_is_a_dispute(one, other, subject):
         ("The input buffer holds 4096 slots.", "The output buffer holds 8192 slots."),
         ("In 2019 the buffer held 4096 slots.", "In 2023 the buffer held 8192 slots."),
         ("Version 1.0 of the buffer has 4096 slots.", "Version 2.0 of the buffer has 8192 slots."),
+        ("The firm gave $1 million to the fund.", "The firm gave $1m to the fund."),
+        ("An EF-3 tornado killed six workers.", "An EF3 tornado killed the workers."),
         ("The storm killed at least two people.", "The storm killed six people."),
     ],
 )
