@@ -9,6 +9,7 @@ from itertools import combinations
 from statistics import fmean, median_low
 
 from storm.evidence.candidates import Candidate, unit
+from storm.evidence.words import terms, words
 
 Date = tuple[int, int, int]
 
@@ -71,6 +72,15 @@ def affinity(one: Candidate, other: Candidate) -> float:
 def typical(theme: Sequence[Candidate]) -> list[Candidate]:
     """The theme's quotes, the most characteristic first."""
     return sorted(theme, key=lambda one: -fmean(one.likeness(other) for other in theme))
+
+
+def keywords(theme: Sequence[Candidate], everything: Sequence[Candidate]) -> list[str]:
+    """The words that this theme uses often and the others seldom."""
+    overall = Counter(term for candidate in everything for term in candidate.vector)
+    own = Counter(term for candidate in theme for term in candidate.vector)
+    spelt = {term: word for c in theme for word in words(c.quote) for term in terms(word)}
+    ranked = sorted(own, key=lambda term: (term[0].isdigit(), -(own[term] ** 2) / overall[term]))
+    return [spelt.get(term, term) for term in ranked[:6]]
 
 
 def _stated(candidate: Candidate) -> Date | None:

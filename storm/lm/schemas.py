@@ -1,7 +1,6 @@
 """The JSON schema of a signature's outputs, in the subset that providers enforce."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 import dspy
@@ -22,7 +21,6 @@ UNSUPPORTED: dict[Provider, tuple[str, ...]] = {
 }
 
 
-@lru_cache(maxsize=256)
 def outputs(signature: type[dspy.Signature]) -> type[BaseModel]:
     fields: dict[str, Any] = {
         name: (field.annotation, field) for name, field in signature.output_fields.items()

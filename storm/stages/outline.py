@@ -14,7 +14,7 @@ import dspy
 from storm.evidence.candidates import Candidate
 from storm.evidence.hygiene import clean, strip_markers
 from storm.evidence.notes import capitalised, note, shorten
-from storm.evidence.themes import group, in_order, period, typical
+from storm.evidence.themes import group, in_order, keywords, period, typical
 from storm.evidence.words import terms
 from storm.plans import Outline, Part
 from storm.stages.brief import Brief
@@ -45,14 +45,21 @@ has: Development, Design, Release, Reception."""
 
 
 class NameTheme(dspy.Signature):
-    """Give the notes a Wikipedia subheading of one to three words that says what sets them apart, \
-and choose their section."""
+    """Give the notes a Wikipedia subheading of one to three words, in line with the keywords."""
+
+    language: str = dspy.InputField()
+    notes: list[str] = dspy.InputField()
+    keywords: str = dspy.InputField()
+    subheading: str = dspy.OutputField()
+
+
+class PlaceTheme(dspy.Signature):
+    """Choose the section of the article in which this subheading belongs."""
 
     subject: str = dspy.InputField()
     sections: str = dspy.InputField()
-    language: str = dspy.InputField()
-    notes: list[str] = dspy.InputField()
-    subheading: str = dspy.OutputField()
+    subheading: str = dspy.InputField()
+    keywords: str = dspy.InputField()
     section: str = dspy.OutputField()
 
 
@@ -61,6 +68,7 @@ class Outliner(dspy.Module):
         super().__init__()
         self.draft = dspy.Predict(DraftOutline)
         self.name = dspy.Predict(NameTheme)
+        self.place = dspy.Predict(PlaceTheme)
 
     async def sketch(self, brief: Brief, definition: Sequence[Candidate]) -> list[str]:
         """The draft's headings, with any that the settings require."""
@@ -83,38 +91,58 @@ class Outliner(dspy.Module):
     ) -> Outline:
         count = max(math.ceil(len(chosen) / THEME), min(3, len(chosen) // 2))
         themes = group(chosen, count, LARGEST_THEME)
-        names = await asyncio.gather(*(self._name(brief, draft, theme) for theme in themes))
-        sections: dict[str, list[tuple[str, Theme]]] = {heading: [] for heading in draft}
+        themes.sort(key=lambda theme: period(theme) or (9999, 0, 0))
+        names = await asyncio.gather(
+            *(self._name(brief, draft, theme, keywords(theme, chosen)) for theme in themes)
+        )
+        sections: dict[str, list[tuple[str, Theme]]] = {}
         homes: dict[frozenset[str], str] = {frozenset(terms(h)): h for h in draft}
         for (section, name), theme in zip(names, themes, strict=True):
             # Themes of one name are one theme, wherever the model put each.
             home = homes.setdefault(frozenset(terms(name)), section or name)
             sections.setdefault(home, []).append((name, theme))
-        return Outline(parts=tuple(_part(*entry) for entry in sections.items() if entry[1]))
+        # Sections stand by date, except that the draft's keep their order among themselves.
+        drafted = (heading for heading in draft if heading in sections)
+        order = [next(drafted) if heading in draft else heading for heading in sections]
+        return Outline(parts=tuple(_part(heading, sections[heading]) for heading in order))
 
-    async def _name(self, brief: Brief, draft: Sequence[str], theme: Theme) -> tuple[str, str]:
-        shown = typical(theme)[: 3 * brief.settings.evidence_scale]
+    async def _name(
+        self, brief: Brief, draft: Sequence[str], theme: Theme, key: Sequence[str]
+    ) -> tuple[str, str]:
+        """The theme's section in the draft, if it has one, and its own name."""
+        shown = typical(theme)[: 2 * brief.settings.evidence_scale]
         reply = await brief.ask(
             "outline",
             self.name,
-            limit=50,
+            limit=40,
+            shape={"subheading": {"maxLength": 60}},
+            language=brief.language,
+            notes=[f"- {shorten(note(candidate.evidence), 22)}" for candidate in shown],
+            keywords=", ".join(key),
+        )
+        name = _heading(reply.subheading if reply else "", brief.topic) or capitalised(key[0])
+        if not draft or brief.models.embedded("outline"):
+            # The embedded model files nearly everything under the first section that it is offered.
+            return next((h for h in draft if set(terms(h)) <= set(terms(name))), ""), name
+        placed = await brief.ask(
+            "outline",
+            self.place,
+            limit=30,
             shape={"section": {"enum": [*draft, OTHER]}},
             subject=brief.topic,
             sections=", ".join([*draft, OTHER]),
-            language=brief.language,
-            notes=[f"- {shorten(note(candidate.evidence), 22)}" for candidate in shown],
+            subheading=name,
+            keywords=", ".join(key),
         )
-        section = reply.section if reply and reply.section in draft else ""
-        name = _heading(reply.subheading, brief.topic) if reply else ""
-        return section, name or section or _heading(shown[0].evidence.heading, "") or "Overview"
+        return (placed.section if placed and placed.section in draft else ""), name
 
 
 def _heading(text: str, topic: str) -> str:
     """A model's heading as plain words in sentence case, or nothing if it can't be one."""
     text = re.sub(r"^[\W\d_]*[.)]\s+|^[#*\s]+|[*:.\s]+$", "", " ".join(clean(text).split()))
-    text = strip_markers(text)
+    text = strip_markers(text).split(": ")[-1]
     found, named = set(terms(text)), set(terms(topic))
-    if not found or found == named or RESERVED.match(text) or len(text) > 70:
+    if not found or found <= named or RESERVED.match(text) or len(text) > 70:
         return ""
     return "" if re.search(r"https?:|www\.|\]\(|[<>{}]", text) else capitalised(text)
 
@@ -124,7 +152,7 @@ def _part(heading: str, named: list[tuple[str, Theme]]) -> Part:
     for name, theme in named:
         themes.setdefault(frozenset(terms(name)), (name, []))[1].extend(in_order(theme))
     own = themes.pop(frozenset(terms(heading)), ("", []))[1]
-    ordered = sorted(themes.values(), key=lambda entry: period(entry[1]) or (9999, 0, 0))
+    ordered = list(themes.values())
     large = [entry for entry in ordered if len(entry[1]) > 2]
     if len(large) + bool(own) < 2:
         large = []

@@ -22,6 +22,7 @@ STEPS = {
     "In one short sentence, state the problem": "problem",
     "List, in order, the main section headings": "draft",
     "Give the notes a Wikipedia subheading": "theme",
+    "Choose the section": "place",
     "Write the first sentence": "opening",
     "Paraphrase each note": "write",
     "Restate the note": "repair",
@@ -114,9 +115,11 @@ class Scribe:
         return {"headings": ["History", "Design", "Operation", "Limits", "Reception"]}
 
     def theme(self, request):
+        return {"subheading": max(re.findall("[a-z]+", notes(request)[0]), key=len)}
+
+    def place(self, request):
         sections = field(request, "Sections").split(", ")
-        word = max(re.findall("[a-z]+", notes(request)[0]), key=len)
-        return {"subheading": word, "section": sections[len(word) % len(sections)]}
+        return {"section": sections[len(field(request, "Subheading")) % len(sections)]}
 
     def write(self, request):
         return " ".join(map(reworded, notes(request)))
