@@ -28,6 +28,7 @@ _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+", re.M)
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"`]*[^\s<>\"`.,;:)]")
 _NAME = re.compile(r"\b[A-Z][a-z]{4,}\b")
+_MEANS = re.compile(r"\bby \w+ing\b")
 _QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`")
 _FIRST_PERSON = re.compile(
     r"\b(?:[Ww]e|[Oo]urs?|[Mm]y|[Yy]our?|us|I(?=['’]| (?:am|was|have|think)))\b"
@@ -52,6 +53,8 @@ def flaw(sentence: str, evidence: Sequence[Evidence]) -> str | None:
     if any(address not in quotes for address in _ADDRESS.findall(sentence)):
         return "it holds a link that no source gives"
     own = _QUOTED.sub("", sentence)
+    if len(evidence) > 1 and any(means not in quotes for means in _MEANS.findall(own)):
+        return "it makes one source's fact the means of another's"
     if _FIRST_PERSON.search(own):
         return "it speaks as 'we' or to 'you'"
     if _ABOUT_THE_PROMPT.search(own) and not _ABOUT_THE_PROMPT.search(quotes):

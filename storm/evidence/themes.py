@@ -80,7 +80,7 @@ def keywords(theme: Sequence[Candidate], everything: Sequence[Candidate]) -> lis
     own = Counter(term for candidate in theme for term in candidate.vector)
     spelt = {term: word for c in theme for word in words(c.quote) for term in terms(word)}
     ranked = sorted(own, key=lambda term: (term[0].isdigit(), -(own[term] ** 2) / overall[term]))
-    return [spelt.get(term, term) for term in ranked[:6]]
+    return [spelt.get(term, term) for term in ranked[:8]]
 
 
 def _stated(candidate: Candidate) -> Date | None:

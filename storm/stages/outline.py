@@ -8,6 +8,7 @@ import asyncio
 import math
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import dspy
 
@@ -21,6 +22,7 @@ from storm.stages.brief import Brief
 
 THEME = 5  # quotes, on average
 LARGEST_THEME = 8
+LONGEST_HEADING = 6  # words
 OTHER = "Other"  # a theme that the draft has no place for becomes a section
 # Sections that code writes, or that an encyclopedia doesn't have.
 RESERVED = re.compile(
@@ -45,11 +47,12 @@ has: Development, Design, Release, Reception."""
 
 
 class NameTheme(dspy.Signature):
-    """Give the notes a Wikipedia subheading of one to three words, in line with the keywords."""
+    """Give the notes a Wikipedia subheading of one to three words that says what sets them \
+apart."""
 
+    subject: str = dspy.InputField()
     language: str = dspy.InputField()
     notes: list[str] = dspy.InputField()
-    keywords: str = dspy.InputField()
     subheading: str = dspy.OutputField()
 
 
@@ -110,17 +113,18 @@ class Outliner(dspy.Module):
         self, brief: Brief, draft: Sequence[str], theme: Theme, key: Sequence[str]
     ) -> tuple[str, str]:
         """The theme's section in the draft, if it has one, and its own name."""
-        shown = typical(theme)[: 2 * brief.settings.evidence_scale]
+        shown = typical(theme)[: 3 * brief.settings.evidence_scale]
         reply = await brief.ask(
             "outline",
             self.name,
-            limit=40,
-            shape={"subheading": {"maxLength": 60}},
+            limit=50,
+            shape={"subheading": {"type": "string"}},  # as JSON, so that it isn't a paragraph
+            subject=brief.topic,
             language=brief.language,
             notes=[f"- {shorten(note(candidate.evidence), 22)}" for candidate in shown],
-            keywords=", ".join(key),
         )
-        name = _heading(reply.subheading if reply else "", brief.topic) or capitalised(key[0])
+        name = _heading(reply.subheading if reply else "", brief.topic)
+        name = name or capitalised(" and ".join(key[:2]))
         if not draft or brief.models.embedded("outline"):
             # The embedded model files nearly everything under the first section that it is offered.
             return next((h for h in draft if set(terms(h)) <= set(terms(name))), ""), name
@@ -138,11 +142,21 @@ class Outliner(dspy.Module):
 
 
 def _heading(text: str, topic: str) -> str:
-    """A model's heading as plain words in sentence case, or nothing if it can't be one."""
+    """A model's heading as a few plain words, or nothing if it can't be one."""
     text = re.sub(r"^[\W\d_]*[.)]\s+|^[#*\s]+|[*:.\s]+$", "", " ".join(clean(text).split()))
-    text = strip_markers(text).split(": ")[-1]
-    found, named = set(terms(text)), set(terms(topic))
-    if not found or found <= named or RESERVED.match(text) or len(text) > 70:
+    named = set(terms(topic))
+    parts = strip_markers(text).split(": ")[-1].split()
+    # A small model opens with the article's title, and runs on like a headline.
+    opening = list(takewhile(lambda word: set(terms(word)) <= named, parts))
+    if len(terms(" ".join(opening))) > 1:
+        parts = parts[len(opening) :]
+    if len(parts) > LONGEST_HEADING:
+        joints = [i for i, word in enumerate(parts[: LONGEST_HEADING + 1]) if i and not terms(word)]
+        parts = parts[: max(joints, default=LONGEST_HEADING)]
+    while parts and not terms(parts[-1]):
+        parts.pop()
+    text = " ".join(parts)
+    if set(terms(text)) <= named or RESERVED.match(text) or len(text) > 70:
         return ""
     return "" if re.search(r"https?:|www\.|\]\(|[<>{}]", text) else capitalised(text)
 
