@@ -67,7 +67,7 @@ async def research(bench: Workbench) -> None:
             definition = defining(brief.topic, logged, 1)
             chosen = select(brief, logged, [*definition, *map(pool.candidate, synthesis.used())])
             draft = await program.outline.sketch(brief, definition)
-            outline = await program.outline.aforward(brief, draft, chosen)
+            outline = await program.outline.aforward(brief, draft, definition, chosen)
         outline = outline_file.requiring(settings.sections, outline, pool, logged)
         if (edit := run.edited("outline")) is None:
             run.write_editable("outline", outline_file.as_text(asked.request, outline))

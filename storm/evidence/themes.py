@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from statistics import fmean, median_low
+from statistics import fmean
 
 from storm.evidence.candidates import Candidate, unit
 from storm.evidence.words import terms, words
@@ -97,8 +97,9 @@ def _stated(candidate: Candidate) -> Date | None:
 
 
 def period(theme: Sequence[Candidate]) -> Date | None:
+    """When the theme's story ends."""
     dates = [date for candidate in theme if (date := _stated(candidate))]
-    return median_low(dates) if dates else None
+    return max(dates, default=None)
 
 
 def in_order(theme: Sequence[Candidate]) -> list[Candidate]:

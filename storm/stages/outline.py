@@ -90,11 +90,19 @@ class Outliner(dspy.Module):
         return list(unique.values())
 
     async def aforward(
-        self, brief: Brief, draft: Sequence[str], chosen: Sequence[Candidate]
+        self,
+        brief: Brief,
+        draft: Sequence[str],
+        definition: Sequence[Candidate],
+        chosen: Sequence[Candidate],
     ) -> Outline:
         count = max(math.ceil(len(chosen) / THEME), min(3, len(chosen) // 2))
         themes = group(chosen, count, LARGEST_THEME)
-        themes.sort(key=lambda theme: period(theme) or (9999, 0, 0))
+        # The subject itself comes first, nearest its definition; then what followed, by date.
+        themes.sort(
+            key=lambda theme: -sum(c.likeness(d) / len(theme) for c in theme for d in definition)
+        )
+        themes[1:] = sorted(themes[1:], key=lambda theme: period(theme) or (0, 0, 0))
         names = await asyncio.gather(
             *(self._name(brief, draft, theme, keywords(theme, chosen)) for theme in themes)
         )
@@ -104,7 +112,7 @@ class Outliner(dspy.Module):
             # Themes of one name are one theme, wherever the model put each.
             home = homes.setdefault(frozenset(terms(name)), section or name)
             sections.setdefault(home, []).append((name, theme))
-        # Sections stand by date, except that the draft's keep their order among themselves.
+        # Sections stand in that order, except that the draft's keep their order among themselves.
         drafted = (heading for heading in draft if heading in sections)
         order = [next(drafted) if heading in draft else heading for heading in sections]
         return Outline(parts=tuple(_part(heading, sections[heading]) for heading in order))
@@ -185,6 +193,8 @@ def _cased(name: str, theme: Theme) -> str:
     """Sentence case: a later word keeps its capital only if the evidence gives it one."""
     first, *rest = name.split()
     text = " ".join(candidate.quote for candidate in theme)
+    if name in text:
+        return name
     lowered = [
         w.lower() if w.istitle() and (w not in text or w.lower() in text) else w for w in rest
     ]
