@@ -116,4 +116,6 @@ def attributed(evidence: Evidence) -> str:
     stop = "" if quote.endswith((".", "!", "。", '."', ".”")) else "."
     site = host_of(evidence.url)
     speaker = site if re.search(r"[.][a-z]+$", site) else evidence.title
+    if quote.startswith("According to"):
+        return f"A report by {speaker} reads: “{quote}”{stop}"
     return f"According to {speaker}, “{quote}”{stop}"
