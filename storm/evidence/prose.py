@@ -24,6 +24,7 @@ _FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.M | re.S)
 _NOT_PROSE = re.compile(
     r"^\s*(?:#{1,6} .*|\*\*[^*.]+\*\*:?|\[\^?\d+\]:? .*|\|.*|[-=*_]{3,})\s*$", re.M
 )
+_LABEL = re.compile(r"^(?:Subject:.*|(?:Problem|Answer|Sentence): *)", re.M)  # echoes of the prompt
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+", re.M)
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"`]*[^\s<>\"`.,;:)]")
@@ -43,6 +44,7 @@ def sentences_in(reply: str, language: str = "en") -> list[str]:
     text = _FENCED.sub("", _BACK_MATTER.split(clean(reply))[0])
     text = _LINK.sub(r"\1", _BULLET.sub("", _NOT_PROSE.sub("", text)))
     text = re.sub(r"\*\*([^*]+)\*\*|(?<![\w*`])\*(\w[^*]*)\*(?![\w*])", r"\1\2", text)
+    text = _LABEL.sub("", text)
     lines = (" ".join(strip_markers(line).split()) for line in text.splitlines())
     return [sentence for line in lines for sentence in split_sentences(line, language)]
 

@@ -98,6 +98,7 @@ class Outliner(dspy.Module):
     ) -> Outline:
         count = max(math.ceil(len(chosen) / THEME), min(3, len(chosen) // 2))
         themes = group(chosen, count, LARGEST_THEME)
+        themes = [theme for theme in themes if _touches(brief.topic, theme)] or themes
         # The subject itself comes first, nearest its definition; then what followed, by date.
         themes.sort(
             key=lambda theme: -sum(c.likeness(d) / len(theme) for c in theme for d in definition)
@@ -147,6 +148,12 @@ class Outliner(dspy.Module):
             keywords=", ".join(key),
         )
         return (placed.section if placed and placed.section in draft else ""), name
+
+
+def _touches(topic: str, theme: Theme) -> bool:
+    """Whether any quote, or the title or heading over it, has a word of the topic."""
+    texts = (f"{c.evidence.title} {c.evidence.heading} {c.quote}" for c in theme)
+    return not set(terms(topic)).isdisjoint(terms(" ".join(texts)))
 
 
 def _heading(text: str, topic: str) -> str:

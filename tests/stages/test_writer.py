@@ -147,3 +147,9 @@ def test_an_article_shows_both_sides_of_a_disagreement(write):
     text, _, _ = write()
     before, after = text.split("## Where sources disagree")
     assert all(figure in after and figure not in before for figure in ("4096", "8192"))
+
+
+def test_a_label_echoed_from_the_prompt_is_no_problem_statement(write):
+    said = "Older queues lost everything in flight on a restart."
+    _, article, _ = write(problem=f"Subject: Zephyr queue\nProblem: {said}")
+    assert article.problem.blocks[0].sentences[0].text == said
