@@ -24,7 +24,8 @@ _FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.M | re.S)
 _NOT_PROSE = re.compile(
     r"^\s*(?:#{1,6} .*|\*\*[^*.]+\*\*:?|\[\^?\d+\]:? .*|\|.*|[-=*_]{3,})\s*$", re.M
 )
-_LABEL = re.compile(r"^(?:Subject:.*|(?:Problem|Answer|Sentence): *)", re.M)  # echoes of the prompt
+# Echoes of the prompt
+_LABEL = re.compile(r"^(?:Subject:.*|(?:(?:\w+ )?[Pp]roblem|Answer|Sentence): *)", re.M)
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+", re.M)
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"`]*[^\s<>\"`.,;:)]")
