@@ -3,6 +3,7 @@
 import io
 import os
 import threading
+import zlib
 from pathlib import Path
 
 import platformdirs
@@ -43,10 +44,16 @@ def decode(data: bytes) -> str | None:
     return io.TextIOWrapper(io.BytesIO(data), encoding, "replace").read() if encoding else None
 
 
-def write_atomic(path: Path, data: bytes) -> None:
-    """Write all of `data` or nothing, and leave a file that already holds it untouched."""
-    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
+def write_atomic(path: Path, data: bytes, locked: bool = False) -> None:
+    """Write all of `data` or nothing, and leave a file that already holds it untouched.
+
+    `locked` says that nobody else is writing this file. Its draft then has a fixed name, so that
+    one which a killed process left goes when the file is next written.
+    """
+    writer = zlib.crc32(bytes(path)) if locked else f"{os.getpid()}-{threading.get_ident()}"
+    draft = path.with_name(f".storm-{writer}.tmp")
     try:
+        draft.unlink(missing_ok=True)
         if path.is_file() and path.read_bytes() == data:
             return
         path.parent.mkdir(parents=True, exist_ok=True)

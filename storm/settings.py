@@ -7,14 +7,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_origin
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from storm.errors import UsageError
 from storm.names import Effort, Format, OnError, RetrieverName, Stage
 from storm.paths import decode
 from storm.records import Record
 
+FORMAT = 1  # of the TOML files that users write
 SETTINGS_FILE = Path("storm.toml")
+MAX_BYTES = 20 * 2**20
 # Tables of storm.toml that belong to `storm build`.
 BUILD_TABLES = ("pages", "build")
 # Variables that are read where they are used, and never stored.
@@ -22,6 +24,13 @@ OTHER_VARIABLES = ("STORM_API_KEY", "STORM_CACHE_DIR", "STORM_DATA_DIR")
 
 Positive = Annotated[int, Field(gt=0)]
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def in_lower_case(choice: Any) -> Any:
+    """One or more fixed choices, however they were typed."""
+    if isinstance(choice, list | tuple):
+        return [in_lower_case(each) for each in choice]
+    return choice.strip().lower() if isinstance(choice, str) else choice
 
 
 class Plan(NamedTuple):
@@ -103,6 +112,11 @@ class Settings(Record):
             return values
         return {k: [v] if isinstance(v, str) and _is_list(k) else v for k, v in values.items()}
 
+    _choices = field_validator(
+        *("retrievers", "on_error", "checker", "embeddings", "effort", "on_ambiguity", "formats"),
+        mode="before",
+    )(in_lower_case)
+
     @property
     def plan(self) -> Plan:
         plan = PLANS[self.effort]
@@ -126,10 +140,13 @@ def _is_list(name: str) -> bool:
 def read_text(path: Path) -> str:
     """A file that the user wrote for storm: settings, a persona, a template."""
     try:
-        text = decode(path.read_bytes())
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Can't read {path}: {error.strerror}. Check the path.") from error
-    if text is None:
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MB. Check that it is the file.")
+    if (text := decode(data)) is None:
         raise UsageError(f"{path} is not a text file. Save it as UTF-8.")
     return text
 
@@ -139,10 +156,16 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    except RecursionError:
+        raise UsageError(f"{path} nests its lists or tables too deep. Flatten them.") from None
 
 
 def validate(model: type[Model], values: object, where: str) -> Model:
     """`values` as a `model`, or an error that names the place, the key and the fix."""
+    if isinstance(values, dict) and isinstance(values.get("format"), int):  # any file's version
+        if values["format"] > FORMAT:
+            raise UsageError(f"{where} was written for a newer storm. Upgrade storm to open it.")
+        values = {k: v for k, v in values.items() if k != "format" or k in model.model_fields}
     try:
         return model.model_validate(values)
     except ValidationError as error:

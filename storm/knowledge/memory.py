@@ -50,7 +50,7 @@ def _load() -> _Store:
 
 def _save(facts: Iterable[Fact], forgotten: Iterable[str]) -> None:
     store = _Store(facts=tuple(facts), forgotten=tuple(sorted(forgotten)))
-    write_atomic(_file(), store.model_dump_json(indent=1).encode())
+    write_atomic(_file(), store.model_dump_json(indent=1).encode(), locked=True)
 
 
 @contextmanager

@@ -87,10 +87,12 @@ def _save(
         if recorded == checksum:
             return note  # nothing new to say, so any edit stands
         if recorded and f"\nid: {fields['id']}\n" in old:
-            if recorded == _checksum(old):
+            newer = f"\nformat: {FORMAT}\n" not in old
+            if recorded == _checksum(old) and not newer:
                 break
-            progress.warn(f"{vault / note} was edited, so the new version is saved beside it.")
-    write_atomic(vault / note, text.encode())
+            how = "written by a newer storm" if newer else "edited"
+            progress.warn(f"{vault / note} was {how}, so the new version is saved beside it.")
+    write_atomic(vault / note, text.encode(), locked=True)
     return note
 
 

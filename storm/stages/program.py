@@ -1,6 +1,7 @@
 """Every model step of the method as one DSPy module, which can be optimised, saved and loaded."""
 
 from pathlib import Path
+from typing import Any
 
 import dspy
 import orjson
@@ -16,6 +17,8 @@ from storm.stages.personas import Personas
 from storm.stages.phases import Phases
 from storm.stages.review import Critic
 from storm.stages.synthesis import Synthesiser
+
+FORMAT = 1
 
 
 class Program(dspy.Module):
@@ -34,9 +37,14 @@ class Program(dspy.Module):
         if saved:
             try:
                 state = orjson.loads(read_text(Path(saved)))
+                if {"format": FORMAT, **state}["format"] > FORMAT:
+                    raise UsageError(f"{saved} was written by a newer storm. Upgrade storm.")
                 # A step that the file lacks keeps its default, so that older files go on loading.
                 self.load_state({**self.dump_state(), **state})
             except (KeyError, TypeError, ValueError) as error:
                 raise UsageError(
                     f"{saved} is not a saved storm program. Write one with Program.save('x.json')."
                 ) from error
+
+    def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
+        return {"format": FORMAT, **super().dump_state(json_mode)}
