@@ -232,6 +232,7 @@ class Workbench:
             raise StormError(
                 f"Nothing was found on '{library.topics[0]}', so there is no article. "
                 f"{library.searched()} Reword the topic, or name sources that cover it with -s."
+                + " To search the web again, add --redo dialogues." * library.uses_web
             )
 
     def credited(self, article: Article, library: Library) -> Article:
