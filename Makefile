@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+PEER := .venv/peer
 
-.PHONY: setup demo test lint bench lock
+.PHONY: setup demo test lint peer bench bench-quality bench-mock bench-index bench-peer lock
 
 setup: $(READY)
 
@@ -32,9 +33,33 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# docs/benchmarks.md says what TOPICS holds.
-bench: $(READY)
+# knowledge-storm needs another DSPy than ours, so it gets an environment of its own.
+peer: $(PEER)/.ready
+
+$(PEER)/.ready: | $(READY)
+	$(PYTHON) -m venv $(PEER)
+	$(PEER)/bin/python -m pip install --quiet torch==2.13.0
+	$(PEER)/bin/python -m pip install --quiet knowledge-storm==1.1.1 litellm==1.80.0 lxml
+	touch $@
+
+# docs/benchmarks.md says what TOPICS holds. ARGS go to the quality benchmark, COMPARE to the
+# comparisons with the peer (docs/performance.md).
+bench: bench-mock bench-index bench-quality
+
+bench-quality: $(READY)
 	$(BIN)/python -m benchmarks.quality "$(TOPICS)" $(ARGS)
+
+bench-mock: $(READY) peer
+	$(BIN)/python -m benchmarks.compare mock "$(TOPICS)" $(COMPARE)
+
+bench-index: $(READY)
+	$(BIN)/python -m benchmarks.indexing
+
+bench-peer: $(READY) peer
+	$(BIN)/python -m benchmarks.compare real "$(TOPICS)" $(COMPARE)
+
+# Benchmarks that ran side by side would time each other.
+.NOTPARALLEL:
 
 lock: $(READY)
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
