@@ -7,7 +7,7 @@ from pathlib import Path
 
 from storm import pipeline
 from storm.consent import require_allowed
-from storm.errors import UsageError
+from storm.errors import BudgetSpent, ModelError, StormError, UsageError
 from storm.evidence.hygiene import clean
 from storm.lm.models import Backends
 from storm.progress import Progress
@@ -83,13 +83,19 @@ async def conduct(job: Job, progress: Progress, backends: Backends | None = None
     async with Fetcher(job.settings) as fetcher:
         bench = Workbench(job, run, backends, fetcher, progress)
         with run.locked():
-            if job.redo:
-                run.redo(job.redo)
-            run.begin(job.settings)
+            run.begin(job.settings, job.redo)
             bench.models.expect(job.settings.plan.tokens)
-            with suppress(Reached):
-                await pipeline.research(bench)
+            try:
+                with suppress(Reached):
+                    await pipeline.research(bench)
+            except (BudgetSpent, ModelError):  # what was done is good, and the command resumes
+                raise
+            except StormError:
+                with suppress(StormError):  # a full disk must not hide the first error
+                    run.end()
+                raise
             bench.models.settle()
+            run.end()
             return _result(bench)
 
 

@@ -1,8 +1,10 @@
 """The commands, and the one map from errors to exit codes. Heavy imports wait for a command."""
 
 import io
+import os
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -44,12 +46,33 @@ def _options(
     """Research a topic and write an article in which every sentence leads to a quote."""
 
 
+def _as_text(argument: str) -> str:
+    """Bytes that the locale can't decode arrive as surrogates, which no file or prompt can hold."""
+    if not any("\udc80" <= character <= "\udcff" for character in argument):
+        return argument
+    with suppress(UnicodeError):
+        if not os.path.lexists(argument):  # once decoded, a file's name could not be opened
+            return os.fsencode(argument).decode()
+    raise UsageError(
+        f"Can't decode the argument '{os.fsencode(argument).decode(errors='replace')}'. Write it "
+        "in UTF-8, and if the locale is not UTF-8, set PYTHONUTF8=1."
+    )
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    with suppress(OSError):  # the log may lie on the disk that is full
+        print(f"error: {message}", file=sys.stderr)
+    sys.exit(code)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
+        sys.argv[1:] = map(_as_text, sys.argv[1:])
         app()
     except StormError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(next((code for kind, code in EXIT_CODES.items() if isinstance(error, kind)), 1))
+        _fail(str(error), next((n for kind, n in EXIT_CODES.items() if isinstance(error, kind)), 1))
+    except OSError as error:  # where no code expected it: output to a full disk, a lost mount
+        _fail(f"{error}. Check the permissions and free space, then run the command again.", 1)

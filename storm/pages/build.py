@@ -2,8 +2,8 @@
 
 import asyncio
 import shutil
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,15 @@ async def build(plan: Plan, progress: Progress, cluster: str | None, allow_comma
         builder.index(plan.project.index)
 
 
+@contextmanager
+def _working_on(output: str, runs_dir: str) -> Iterator[Path]:
+    """The page's working folder, which git ignores, locked against a second process."""
+    folder = Path(runs_dir, "pages", slug(output))
+    with Run(folder).locked():
+        write_atomic(folder / ".gitignore", b"*\n")
+        yield folder
+
+
 class _Builder:
     def __init__(self, plan: Plan, compose: Compose, width: int, progress: Progress) -> None:
         self._plan, self._compose, self._progress = plan, compose, progress
@@ -87,20 +96,19 @@ class _Builder:
         progress = PageProgress(output, self._progress)
         text = publish.render_index(self._plan.project, output)
         try:
-            old = self._last_lock(output, Written)
-            self._write(output, text, old, Written(lines=edits.fingerprints(text)), progress)
+            with _working_on(output, self._plan.project.settings.runs_dir):
+                old = self._last_lock(output, Written)
+                self._write(output, text, old, Written(lines=edits.fingerprints(text)), progress)
         except StormError as error:
             self._plan.fail(self._plan.reports[output], error)
         self._record(output, warnings=tuple(progress.warnings))
 
     async def page(self, page: Page) -> None:
         progress = PageProgress(page.output, self._progress)
-        folder = Path(page.settings.runs_dir, "pages", slug(page.output))
         async with self._slots:
             try:
                 progress.stage("reading")
-                with Run(folder).locked():
-                    write_atomic(folder.parent / ".gitignore", b"*\n")
+                with _working_on(page.output, page.settings.runs_dir) as folder:
                     await self._page(page, folder, progress)
             except StormError as error:
                 self._plan.fail(self._plan.reports[page.output], error)

@@ -5,10 +5,10 @@ import re
 from base64 import urlsafe_b64encode
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import orjson
-from pydantic import Field, ValidationError
+from pydantic import Field, PositiveInt, ValidationError
 
 from storm.errors import UsageError
 from storm.pages.config import LOCKS
@@ -40,7 +40,7 @@ Sources = dict[str, dict[str, Seen]]  # by source, then by file or address
 class Written(Record):
     """All the lock that the index needs."""
 
-    format: int = FORMAT
+    format: Literal[1] = 1
     lines: tuple[str, ...]  # fingerprints of the generated text, by which hand edits are found
 
 
@@ -52,7 +52,7 @@ class Lock(Written):
     keyword: str | None = None  # of a large source, only files with this word are followed
     checked: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")] | None = None  # remote sources
     personas: tuple[Persona, ...]
-    numbers: dict[str, int]
+    numbers: dict[str, PositiveInt]
     article: dict[str, Any]  # kept as JSON, because freshness has no time to build the tree
 
     @property
@@ -130,4 +130,4 @@ def read_lock(output: str, kind: type[Kind]) -> Kind | None:
 def write_lock(output: str, lock: Written) -> None:
     options = orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
     value = lock.model_dump(mode="json", exclude_none=True)
-    write_atomic(lock_path(output), orjson.dumps(value, option=options))
+    write_atomic(lock_path(output), orjson.dumps(value, option=options), locked=True)

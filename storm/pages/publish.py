@@ -100,7 +100,7 @@ def write_page(
     """Write `text` with the edits made since `base` was generated. False if nothing changed."""
     path = Path(output)
     if not path.exists():
-        write_atomic(path, text.encode())
+        write_atomic(path, text.encode(), locked=True)
         return True
     current = read_text(path)
     if force or not base:
@@ -113,5 +113,5 @@ def write_page(
     if (merged := edits.merge(base, current, text, output, progress.warn)) == current:
         return False
     ending = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
-    write_atomic(path, merged.replace("\n", ending).encode())
+    write_atomic(path, merged.replace("\n", ending).encode(), locked=True)
     return True

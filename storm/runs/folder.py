@@ -1,5 +1,6 @@
 """A run's folder: its record in `run.json`, its files, and its lock against a second process."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,10 +15,10 @@ from storm.names import STAGES, Stage
 from storm.paths import write_atomic
 from storm.plans import Findings
 from storm.records import Conversation, Passage, Persona, Turn, Usage, digest
+from storm.runs.public import public
 from storm.runs.slug import slug
 from storm.runs.steps import Steps
 from storm.settings import Settings, load, read_text
-from storm.sources.urls import without_secrets
 from storm.tree import Article, Study
 
 FORMAT = 1
@@ -40,6 +41,7 @@ class RunRecord(BaseModel):
     warnings: list[str] = Field(default_factory=list)
     usage: Usage = Usage()
     edits: dict[Stage, str] = Field(default_factory=dict)  # hashes of the edits followed
+    redoing: Stage | None = None  # a `--redo` that was cut short, and that the same command resumes
 
 
 class Run:
@@ -58,8 +60,8 @@ class Run:
     @classmethod
     def find(cls, name: str, runs_dir: str) -> "Run":
         """An existing run, by its path, its folder's name or its topic."""
-        for folder in (Path(name[:200]), Path(runs_dir) / name[:200]):
-            if (folder / "run.json").is_file():
+        for folder in (Path(name), Path(runs_dir) / name):
+            if os.path.isfile(folder / "run.json"):  # noqa: PTH113 (Path's raises on a long topic)
                 return cls(folder)
         if ((run := cls.for_topic(name, runs_dir)).folder / "run.json").is_file():
             return run
@@ -75,7 +77,7 @@ class Run:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        lock = FileLock(self.folder / ".lock", timeout=0)
+        lock = FileLock(self.folder / ".lock", timeout=0.25)  # `states` holds it for a moment
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -119,15 +121,24 @@ class Run:
     def save(self) -> None:
         self.write("run.json", self.record)
 
-    def begin(self, settings: Settings) -> None:
-        self.record.settings = _public(settings.model_dump(mode="json", exclude={"servers"}))
-        self.record.errors = {}
+    def begin(self, settings: Settings, redo: Stage | None = None) -> None:
+        if redo:
+            self._forget(redo)
+        self.record.settings = public(settings)
+        self.record.errors, self.record.redoing = {}, redo
         self.outdate(STAGES[0])
+        self.save()
+
+    def end(self) -> None:
+        """The command had its outcome, so another `--redo` starts afresh."""
+        self.record.redoing = None
         self.save()
 
     def settings(self, names: Iterable[str], flags: Mapping[str, object]) -> Settings:
         """The settings in force, with the run's own for `names` unless a flag changes them."""
-        own = self.record.settings
+        own = dict(self.record.settings)
+        if own.get("api_base") == public(load(flags))["api_base"]:
+            own["api_base"] = None  # the same address, but the one in force has its secrets
         return load(flags, {name: own[name] for name in names if own.get(name)})
 
     def mark(self, stage: Stage, state: State) -> None:
@@ -161,11 +172,12 @@ class Run:
         except OSError:  # held, or else not ours to ask
             return True
 
-    def redo(self, stage: Stage) -> None:
+    def _forget(self, stage: Stage) -> None:
         """Forget a stage's steps. What a person gave for it is kept beside it, as `.bak`."""
         _set_aside(self.folder / "collected" / f"{stage}.json")
         self.set_edit_aside(stage)
-        self.steps.forget(stage)
+        if self.record.redoing != stage:
+            self.steps.forget(stage)
 
     def is_collected(self, stage: Stage) -> bool:
         return (self.folder / "collected" / f"{stage}.json").exists()
@@ -264,11 +276,3 @@ def _set_aside(path: Path) -> None:
 
 def _log_name(persona: Persona) -> str:
     return f"conversations/{slug(persona.name)}.json"
-
-
-def _public(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _public(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_public(item) for item in value]
-    return without_secrets(value) if isinstance(value, str) else value

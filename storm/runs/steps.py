@@ -5,11 +5,12 @@ Resuming, `--redo` and reproducible output all rest on this one mechanism.
 
 import shutil
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from storm.names import Stage
 from storm.paths import write_atomic
@@ -41,7 +42,8 @@ class Steps:
         """The stored result, or else `compute`'s, which is then stored. A failure never is."""
         adapter = TypeAdapter(kind)
         if (stored := self.get(stage, inputs)) is not None:
-            return adapter.validate_python(stored)
+            with suppress(ValidationError):  # of another version's shape, so it is done again
+                return adapter.validate_python(stored)
         result = await compute()
         self.put(stage, inputs, adapter.dump_python(result, mode="json"))
         return result
