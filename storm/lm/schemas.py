@@ -1,6 +1,7 @@
 """The JSON schema of a signature's outputs, in the subset that providers enforce."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import dspy
@@ -21,6 +22,7 @@ UNSUPPORTED: dict[Provider, tuple[str, ...]] = {
 }
 
 
+@lru_cache(maxsize=256)  # each call asks several times, and a model class is slow to build
 def outputs(signature: type[dspy.Signature]) -> type[BaseModel]:
     fields: dict[str, Any] = {
         name: (field.annotation, field) for name, field in signature.output_fields.items()
