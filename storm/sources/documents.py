@@ -3,6 +3,7 @@
 import datetime
 import re
 import textwrap
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import PurePosixPath
@@ -42,6 +43,11 @@ MEDIA_TYPES = {
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 _PAGE = re.compile(rb"\W*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.I)
+# Character sets of the web that can't be told from the common ones, but that a page names.
+_CHARSET = re.compile(
+    rb"charset=[\"']?(iso-8859-(?:[2-9]|1[35])|windows-125[03-8]|koi8-[ru]|euc-jp|big5|tis-620)\b",
+    re.I,
+)
 _WEB = re.compile(r"https?://[^\s/?#]\S*", re.I)
 
 
@@ -57,6 +63,14 @@ def _reader(data: bytes, suffix: str, content_type: str | None) -> str:
         return "html"
     media_type = (content_type or "").partition(";")[0].strip().lower()
     return MEDIA_TYPES.get(media_type) or _BY_SUFFIX.get(suffix, "text")
+
+
+def _as_declared(data: bytes, content_type: str | None, is_page: bool) -> bytes:
+    header = (content_type or "").encode()
+    found = _CHARSET.search(header if b"charset" in header.lower() or not is_page else data[:1024])
+    if not found or data.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)):
+        return data
+    return data.decode(found[1].decode(), "replace").encode("utf-8-sig")
 
 
 def _pieces(block: Block) -> Iterator[str]:
@@ -80,7 +94,7 @@ def _pieces(block: Block) -> Iterator[str]:
     yield piece
 
 
-def _date(text: str) -> str | None:
+def iso_date(text: str) -> str | None:
     match = re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text)
     try:
         return datetime.date(*map(int, match.groups())).isoformat() if match else None
@@ -88,7 +102,7 @@ def _date(text: str) -> str | None:
         return None
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(clean(text).split())[:300]
 
 
@@ -98,15 +112,17 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
     path = PurePosixPath(unquote(re.split("[?#]", url)[0]) if _WEB.match(url) else url)
     try:
         reader = _reader(data, path.suffix.lower(), content_type)
-        limit = MAX_BYTES if reader in ("pdf", "word") else MAX_TEXT_BYTES
+        is_binary = reader in ("pdf", "word")
+        limit = MAX_BYTES if is_binary else MAX_TEXT_BYTES
         if len(data) > limit:
             raise SourceError(f"it is larger than {limit >> 20} MB. Split it into smaller files.")
+        data = data if is_binary else _as_declared(data, content_type, reader == "html")
         reading: Reading = import_module(f"storm.sources.formats.{reader}").read(data)
     except SourceError as error:
         raise SourceError(f"Can't read {url}: {error}", error.transient) from error
-    title = _one_line(reading.title) or _one_line(path.name) or url
+    title = one_line(reading.title) or one_line(path.name) or url
     cited = without_secrets(web[0]) if (web := _WEB.fullmatch(clean(reading.url))) else url
-    date = _date(reading.date)
+    date = iso_date(reading.date)
     passages = tuple(
         Passage(
             text=text,
@@ -114,7 +130,7 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
             title=title,
             kind=block.kind,
             date=date,
-            heading=_one_line(block.heading),
+            heading=one_line(block.heading),
             page=block.page,
             line=block.line,
         )

@@ -1,9 +1,7 @@
 """Documents whose address is known better than their own text can claim."""
 
-import re
-
 from storm.records import Document
-from storm.sources.documents import parse
+from storm.sources.documents import iso_date, one_line, parse
 
 
 def cited_as(document: Document, url: str) -> Document:
@@ -11,10 +9,6 @@ def cited_as(document: Document, url: str) -> Document:
         return document
     passages = tuple(passage.model_copy(update={"url": url}) for passage in document.passages)
     return document.model_copy(update={"url": url, "passages": passages})
-
-
-def _one_line(text: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:300]
 
 
 def from_text(
@@ -28,9 +22,8 @@ def from_text(
     """Text that a service handed over, under the service's labels for it. Blocks."""
     # The byte order mark spares the reader a guess at the encoding.
     document = parse(text.encode("utf-8-sig", "replace"), url, media_type)
-    day = re.match(r"\d{4}-\d\d-\d\d", date or "")
-    title, heading = _one_line(title) or document.title, _one_line(heading)
-    labels = {"url": url, "title": title, "date": day[0] if day else None}
+    title, heading = one_line(title) or document.title, one_line(heading)
+    labels = {"url": url, "title": title, "date": iso_date(date or "")}
     passages = tuple(
         passage.model_copy(update={**labels, "line": None, "heading": heading or passage.heading})
         for passage in document.passages

@@ -120,6 +120,18 @@ def test_rows_keep_their_column_names_however_the_table_was_saved(text):
     assert read(text, "DEAD.CSV") == [("row", "Town: Elm, IL; Dead: 6,5")]
 
 
+def test_a_row_of_units_joins_the_column_names():
+    text = "Town;Dead;Loss\n;-;(€ m)\nElm;6;1,5\nOak;2;3\n"
+    assert read(text, "a.csv")[0] == ("row", "Town: Elm; Dead: 6; Loss (€ m): 1,5")
+
+
+def test_a_drawn_formula_keeps_its_place_in_the_sentence():
+    formula = r'<img class="mwe-math-fallback" aria-hidden="true" alt="{\displaystyle N}">'
+    rest = "objects, the method first computes how alike each pair of them is. " * 4
+    page = f"<html><body><article><p>Given {formula} {rest}</p></article></body></html>"
+    assert read(page, "a.html")[0][1].startswith("Given `N` objects")
+
+
 def test_docstrings_and_comments_are_prose_and_the_rest_is_code():
     source = "class Log:\n    def flush(self):\n"
     source += '        """Write every page to disk."""\n        return a[1]\n'

@@ -1,7 +1,7 @@
 """What every reader gives back, and the few rules that they share."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -51,14 +51,15 @@ def row_text(columns: Sequence[str], cells: Sequence[str]) -> str:
     )
 
 
-def rejoin(blocks: Iterable[Block]) -> list[Block]:
+def rejoin(blocks: Iterable[Block], broken: Container[PassageKind] = ("prose",)) -> list[Block]:
     """Mend sentences that a column, a page or a converter broke in two."""
     groups: list[list[Block]] = []
     for block in blocks:
         last = groups[-1][-1] if groups else None
         if (
             last
-            and last.kind == block.kind == "prose"
+            and last.kind in broken
+            and block.kind == "prose"
             and (last.heading, last.page) == (block.heading, block.page)
             and len(last.text) > 40
             and not SENTENCE_END.search(last.text[-8:])

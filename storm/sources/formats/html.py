@@ -24,6 +24,8 @@ _PUBLISHED = (
     ' or @name="citation_publication_date" or @name="DC.date"]/@content'
     '|//time[@itemprop="datePublished" or @pubdate]/@datetime'
 )
+_NOTE_LINK = '(a|parent::a)[starts-with(@href, "#")]'
+_TEX_WRAPPER = re.compile(r"^\{\\displaystyle (.*)\}$", re.S)
 _LINKED_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 
 # Importing trafilatura warns of a proxy feature that nothing here uses.
@@ -47,11 +49,13 @@ def _visible(text: str) -> Any:
             or node.get("hidden") not in (None, "until-found")
             or _HIDDEN_STYLE.search(node.get("style", ""))
             or names & hiding
-            or (node.tag == "sup" and node.xpath('a[starts-with(@href, "#")]'))
+            or (node.tag == "sup" and node.xpath(_NOTE_LINK))
         ):
             node.drop_tree()
         elif node.tag == "img" and "math" in node.get("class", ""):
-            node.tag, node.text = "span", node.get("alt")  # a formula, drawn
+            # A formula, drawn. Its attributes would make trafilatura drop it.
+            node.tag, node.text = "code", _TEX_WRAPPER.sub(r"\1", node.get("alt", ""))
+            node.attrib.clear()
     return tree
 
 

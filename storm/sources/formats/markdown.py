@@ -132,6 +132,13 @@ def _is_label(block: Block) -> bool:
     )
 
 
+def require_shallow(token: Token) -> None:
+    """At its limit of nesting, the parser would silently drop the rest."""
+    if token.level >= MAX_NESTING - 1 and token.map:
+        line = token.map[0] + 1
+        raise SourceError(f"its lists or quotes nest too deep on line {line}. Flatten them.")
+
+
 def read_body(text: str) -> Reading:
     """Markdown that has no front matter."""
     env: dict[str, Any] = {}
@@ -143,8 +150,7 @@ def read_body(text: str) -> Reading:
     tokens = iter(_BLOCKS.parse(text, env))
     for token in tokens:
         line = token.map[0] + 1 if token.map else None
-        if token.level >= MAX_NESTING - 1:  # the parser would silently drop the rest
-            raise SourceError(f"its lists or quotes nest too deep on line {line}. Flatten them.")
+        require_shallow(token)
         if token.type in ("list_item_open", "list_item_close"):
             depth += token.nesting
         elif token.type == "heading_open":

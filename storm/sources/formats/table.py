@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 
 from storm.errors import SourceError
 from storm.sources.formats.blocks import Block, Reading, row_text, text_of
@@ -34,6 +34,14 @@ def _separator(text: str) -> str:
     return max("\t;,|", key=agreement)
 
 
+def _are_units(cells: list[str], below: list[str]) -> bool:
+    """Whether a row under the header has no label of its own, and only words over figures."""
+    filled = [pair for pair in zip(cells, below, strict=False) if pair[0]]
+    return not cells[0] and all(
+        not re.match(r"\W?\d", a) and re.match(r"\W?\d", b) for a, b in filled
+    )
+
+
 def read(data: bytes) -> Reading:
     text = re.sub(r"\A\"?sep=.\"?(?=\n)", "", text_of(data))
     try:
@@ -52,6 +60,10 @@ def read(data: bytes) -> Reading:
     columns = records[start][1]
     if any(re.fullmatch(r"-?\d+[.,]\d+|\d{4}-\d\d-\d\d", cell) for cell in columns[:1]):
         columns, start = [], start - 1  # no header: the first row is data
+    elif len(records) > start + 2 and _are_units(records[start + 1][1], records[start + 2][1]):
+        start += 1
+        units = zip_longest(columns, records[start][1], fillvalue="")
+        columns = [f"{n} ({u.strip('()[]')})" if u.strip("-") else n for n, u in units]
     return Reading(
         [
             Block(row_text(columns, cells), "row", heading, line=line)

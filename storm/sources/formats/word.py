@@ -8,19 +8,27 @@ from collections.abc import Iterator
 from typing import Any
 
 import docx
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import parse_xml
 from lxml.etree import XMLSyntaxError
 
 from storm.errors import SourceError
-from storm.sources.formats.blocks import Block, Reading, row_text
+from storm.sources.formats.blocks import Block, Reading, rejoin, row_text
 
 MAX_EXPANDED = 300 * 2**20
 MAX_EXPANDED_XML = 50 * 2**20
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _MC = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
-_CONTENTS = re.compile(
-    r"[A-Z]{3}\)?\t?\d\d?-\d\d?$|\.{6} ?\d+$"
-)  # typed by hand, so without a style
+# Contents and lists that were typed by hand, and so have no style.
+_CONTENTS = re.compile(r"[A-Z]{3}\)?\t?\d\d?-\d\d?$|\.{6} ?\d+$")
+_ITEM = re.compile(r"(?:[•◦▪‣●■*-]|\(?(?:\d{1,2}|[a-z])[.)])\s+")
+_ON = ("", "1", "true")
+# How zipfile, lxml and python-docx meet a broken file.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(XMLSyntaxError, KeyError, ValueError, AttributeError),
+)
 _CHARACTERS = {f"{_W}tab": "\t", f"{_W}br": " ", f"{_W}cr": " ", f"{_W}noBreakHyphen": "-"}
 
 
@@ -41,7 +49,7 @@ def _children(node: Any, *tags: str) -> Iterator[Any]:
 def _text(paragraph: Any) -> str:
     parts = []
     for run in _children(paragraph, "r"):
-        if any(_value(run, "rPr", off) in ("", "1", "true") for off in ("vanish", "strike")):
+        if any(_value(run, "rPr", off) in _ON for off in ("vanish", "strike")):
             continue
         text = "".join(
             part.text or "" if part.tag == f"{_W}t" else _CHARACTERS.get(part.tag, "")
@@ -66,18 +74,46 @@ def _grid(table: Any) -> list[list[str]]:
     return [cells for cells in grid if any(cells)]
 
 
+def _is_labels_and_values(table: Any, grid: list[list[str]]) -> bool:
+    """Whether the first row is a fact like the others, and not the columns' names."""
+    if len(grid) == 1 or grid[0][0].endswith(":"):
+        return True
+    top = next(_children(table, "tr"))
+    if len(grid[0]) != 2 or _value(top, "trPr", "tblHeader") in _ON:
+        return False
+    cells = _children(top, "tc")
+    bold = [any(_value(run, "rPr", "b") in _ON for run in _children(c, "r")) for c in cells]
+    return bold == [True, False] or (not any(bold) and grid[0][1][:1].isdigit())
+
+
 def _rows(table: Any, heading: str) -> Iterator[Block]:
     grid = _grid(table)
-    columns: list[str] = []
+    while grid and len(set(grid[0])) == 1:  # a title, or a box around a paragraph
+        yield Block(grid.pop(0)[0], "prose", heading)
+    columns = grid.pop(0) if grid and not _is_labels_and_values(table, grid) else []
+    # A name that spans columns, over a second row of names.
+    if len(grid) > 1 and len(set(columns)) < len(columns) and grid[0][0] in ("", columns[0]):
+        pairs = zip(columns, grid.pop(0), strict=False)
+        columns = [" ".join(dict.fromkeys(pair)).strip() for pair in pairs]
     for cells in grid:
-        if len(set(cells)) == 1:  # a title, or a box around a paragraph
+        if len(set(cells)) == 1:
             yield Block(cells[0], "prose", heading)
-        elif not columns and len(grid) > 1 and not cells[0].endswith(":"):
-            columns = cells
         else:
-            names = columns + [""] * len(cells)
-            pairs = dict.fromkeys(zip(names, cells, strict=False))
-            yield Block(row_text(*zip(*pairs, strict=True)), "row", heading)
+            named = dict.fromkeys(zip(columns + [""] * len(cells), cells, strict=False))
+            yield Block(row_text(*zip(*named, strict=True)), "row", heading)
+
+
+def _footnotes(document: Any) -> dict[str, str]:
+    parts = (
+        r.target_part
+        for r in document.part.rels.values()
+        if r.reltype == RELATIONSHIP_TYPE.FOOTNOTES
+    )
+    return {
+        note.get(f"{_W}id", ""): " ".join(map(_text, _children(note, "p")))
+        for part in parts
+        for note in parse_xml(part.blob)
+    }
 
 
 def _check_archive(data: bytes) -> None:
@@ -97,9 +133,13 @@ def _read(data: bytes) -> Reading:
     _check_archive(data)
     document = docx.Document(io.BytesIO(data))
     styles = {style.style_id: (style.name or "").lower() for style in document.styles}
+    footnotes = _footnotes(document)
     blocks: list[Block] = []
+    notes: list[Block] = []
     title = heading = ""
     for node in _children(document.element.body, "p", "tbl"):
+        marks = (mark.get(f"{_W}id") for mark in _children(node, "footnoteReference"))
+        notes += (Block(footnotes.get(mark, ""), "prose", heading) for mark in marks)
         if node.tag == f"{_W}tbl":
             blocks += _rows(node, heading)
             continue
@@ -109,27 +149,20 @@ def _read(data: bytes) -> Reading:
         in_capitals = text.isupper() and len(text) < 80 and not text.endswith(".")
         if in_capitals or (style.startswith(("heading", "title")) and 0 < len(text) < 200):
             heading, title = text, title or (text if style == "title" else "")
-        else:
+        elif typed := _ITEM.match(text):
+            blocks.append(Block(text[typed.end() :], "item", heading))
+        elif text:
             is_item = style.startswith("list") or _value(node, "pPr", "numPr") is not None
             blocks.append(Block(text, "item" if is_item else "prose", heading))
         blocks += (Block(_text(boxed), "prose", heading) for boxed in _children(node, "p"))
     properties = document.core_properties.title
     # python-docx invents this title for a file that has no properties.
-    return Reading(blocks, title or ("" if properties == "Word Document" else properties))
+    title = title or ("" if properties == "Word Document" else properties)
+    return Reading([*rejoin(blocks, ("prose", "item")), *notes], title)
 
 
 def read(data: bytes) -> Reading:
-    damage = (
-        zipfile.BadZipFile,
-        zlib.error,
-        XMLSyntaxError,
-        KeyError,
-        ValueError,
-        RuntimeError,
-        EOFError,
-        AttributeError,
-    )
     try:
         return _read(data)
-    except damage as error:
+    except _DAMAGE as error:
         raise SourceError("it is damaged, or not a DOCX file. Save it again from Word.") from error
