@@ -50,6 +50,12 @@ def verify(
         str | None, typer.Option(help="The judge, where the entailment model can't be used.")
     ] = None,
     api_base: Annotated[str | None, typer.Option(help="An OpenAI-compatible server.")] = None,
+    untrusted: Annotated[
+        bool,
+        typer.Option(
+            "--untrusted", help="For a stranger's file: no private address, no file elsewhere."
+        ),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Check each sentence of any cited Markdown against the pages and files that it cites."""
@@ -68,7 +74,7 @@ def verify(
     settings = load({"model": model, "api_base": api_base, "sources": source})
 
     async def job(progress: "Progress") -> tuple["Report", list[str]]:
-        return await verify_file(file, settings, progress), progress.warnings
+        return await verify_file(file, settings, progress, not untrusted), progress.warnings
 
     report, warnings = run(job)
     if as_json:

@@ -1,6 +1,7 @@
 """DuckDuckGo, which needs no key. Its snippets are cut mid-sentence, so only pages are used."""
 
 import asyncio
+import re
 
 from storm.errors import SourceError
 from storm.retrieval.search import Hit
@@ -10,6 +11,8 @@ from storm.sources.urls import domain
 
 INTERVAL = 2.0
 TIMEOUT = 10
+_FILE = re.compile(r"[^?#]*\.(?:pdf|docx|csv|txt)", re.IGNORECASE)
+_SPACE = re.compile(r"(?<!\+)\+(?!\+)")
 
 
 def within_domains(query: str, settings: Settings) -> str:
@@ -44,4 +47,9 @@ def _search(query: str, limit: int) -> list[Hit]:
             else "DuckDuckGo can't be reached. Check the network, or name documents with --source"
         )
         raise SourceError(cause, transient=True) from None
-    return [Hit(result["href"], result["title"]) for result in found]
+    return [Hit(_with_spaces(result["href"]), result["title"]) for result in found]
+
+
+def _with_spaces(url: str) -> str:
+    """ddgs turns `%20` into `+`, which in a file's path leads nowhere."""
+    return _SPACE.sub("%20", url) if _FILE.fullmatch(url) else url

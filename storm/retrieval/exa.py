@@ -71,7 +71,7 @@ def _failure(message: str) -> StormError:
     if not (found := re.search(r"status code (\d+)", message)):
         return SourceError("Exa's reply is not a list of results. Try again later", transient=True)
     status = int(found[1])
-    if status in (401, 403):
+    if status == 401:  # a 403 may be for this query alone, by Exa's content policy
         return StormError(f"Exa refused the key ({status}). Check {KEY}, or use --retriever web.")
     if status == 402:
         return StormError(f"The account of {KEY} has no credit. Add some, or use --retriever web.")

@@ -65,6 +65,8 @@ class ExaMcp:
         )
         if self._settings.include_domains:
             options["includeDomains"] = [domain(entry) for entry in self._settings.include_domains]
+        elif self._settings.exclude_domains:
+            options["excludeDomains"] = [domain(entry) for entry in self._settings.exclude_domains]
         elif names := next(suited, None):
             if "category" in accepted:
                 offered = accepted["category"].get("enum", names)

@@ -1,16 +1,21 @@
 """The user's own SearXNG instance, through its JSON interface."""
 
+import re
+
 import orjson
 
 from storm.errors import SourceError, UsageError
 from storm.retrieval.duckduckgo import within_domains
 from storm.retrieval.search import Hit
 from storm.settings import Settings
+from storm.sources.documents import one_line
 from storm.sources.fetch import Fetcher
-from storm.sources.pacing import Pacer, Refused
+from storm.sources.pacing import Pacer
 from storm.sources.urls import is_web, without_secrets
 
 INTERVAL = 1.0  # an instance passes each query on to engines that ban quick callers
+# To SearXNG `!wp` picks an engine, `!!g` redirects, `:fr` is a language and `<5` a timeout.
+_COMMAND = re.compile(r"(?<!\S)[!:<]+")
 
 
 class Searxng:
@@ -28,19 +33,27 @@ class Searxng:
     async def __call__(self, query: str, limit: int) -> list[Hit]:
         await self._pacer.turn(INTERVAL)
         shown = without_secrets(self._url)
-        parameters = {"q": within_domains(query, self._settings), "format": "json"}
-        try:
-            reply = orjson.loads(await self._fetcher.api(self._url, parameters))
-            hits = [Hit(str(result["url"])) for result in reply["results"] if result.get("url")]
-        except Refused as error:
-            if error.status not in (401, 403, 404):
-                raise
+        text = within_domains(_COMMAND.sub("", query), self._settings)
+        reply = await self._fetcher.api(self._url, {"q": text, "format": "json"})
+        if reply.status in (401, 403, 404):
             raise UsageError(
-                f"{shown} answered {error.status}. Check searxng_url, and that `json` is "
+                f"{shown} answered {reply.status}. Check searxng_url, and that `json` is "
                 "among search.formats in the instance's settings.yml."
-            ) from None
+            )
+        if reply.status == 429:
+            raise SourceError(
+                f"{shown} answered 429. Its limiter allows only a few JSON searches an hour: put "
+                "this machine under pass_ip in its limiter.toml, or turn server.limiter off",
+                transient=True,
+            )
+        reply.raise_for_status()
+        try:
+            found = orjson.loads(reply.body)
+            hits = [Hit(str(result["url"])) for result in found["results"] if result.get("url")]
+            silent = [": ".join(map(str, pair)) for pair in found.get("unresponsive_engines", ())]
         except (orjson.JSONDecodeError, KeyError, TypeError, AttributeError):
             raise SourceError(f"{shown} does not answer as SearXNG. Check searxng_url") from None
-        if not hits and reply.get("unresponsive_engines"):
-            raise SourceError("the instance's engines did not answer it", transient=True)
+        if silent and not hits:
+            causes = one_line("; ".join(silent))
+            raise SourceError(f"the instance's engines did not answer ({causes})", transient=True)
         return hits

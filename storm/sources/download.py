@@ -1,6 +1,7 @@
 """One HTTP request, within limits. Errors give a reason; the caller says what it was reading."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
@@ -8,14 +9,12 @@ from typing import NamedTuple
 import httpx
 
 from storm.errors import SourceError
-from storm.sources import guard
+from storm.sources import documents, guard
 from storm.sources.pacing import Refused
 
 AGENT = "storm-research"
 SILENCE = 15.0  # seconds without a byte
 DEADLINE = 60.0  # seconds for a whole reply
-MAX_BYTES = 100_000_000
-MAX_HTML_BYTES = 20_000_000
 _FIXES = {
     401: "It needs a sign-in: save it and name the file",
     403: "It is closed to programs: save it and name the file",
@@ -87,12 +86,14 @@ async def download(
 
 
 async def _body(reply: httpx.Response) -> bytes:
-    limit = MAX_HTML_BYTES if "html" in reply.headers.get("content-type", "") else MAX_BYTES
-    too_large = SourceError(f"it is larger than the limit of {limit / 1e6:g} MB, or endless")
+    is_page = "html" in reply.headers.get("content-type", "")
+    limit = documents.MAX_TEXT_BYTES if is_page else documents.MAX_BYTES
+    too_large = SourceError(f"it is larger than the limit of {limit >> 20} MB, or endless")
     declared = reply.headers.get("content-length", "")
-    # Compression within compression could turn one chunk into gigabytes before it is counted.
-    nested = "," in reply.headers.get("content-encoding", "")
-    if nested or (declared.isdecimal() and int(declared) > limit):
+    # These could turn one chunk into gigabytes before it is counted.
+    if re.search(r",|\bbr\b|zstd", reply.headers.get("content-encoding", ""), re.IGNORECASE):
+        raise SourceError("it is compressed in a way that storm didn't ask for")
+    if declared.isdecimal() and int(declared) > limit:
         raise too_large
     body = bytearray()
     async for chunk in reply.aiter_bytes():

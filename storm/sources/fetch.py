@@ -17,7 +17,7 @@ from storm.sources.documents import parse
 from storm.sources.download import AGENT, Reply, download, new_client, web_address
 from storm.sources.labels import cited_as
 from storm.sources.pacing import Pacer, retrying
-from storm.sources.urls import allowed, canonical, host_of, without_secrets
+from storm.sources.urls import allowed, canonical, origin_of, without_secrets
 
 T = TypeVar("T")
 
@@ -48,10 +48,6 @@ class _Once(Generic[T]):
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
 
-def _origin(url: httpx.URL) -> str:
-    return f"{url.scheme}://{url.netloc.decode()}"
-
-
 class Fetcher:
     """An async context manager. `named` says that the user wrote the address, not a stranger."""
 
@@ -63,7 +59,8 @@ class Fetcher:
             "mcp": settings.servers["exa"].url if "exa" in settings.servers else None,
         }
         in_use = settings.retrievers or ("exa",)
-        self._search_hosts = {host_of(url) for name in in_use if (url := servers.get(name))} - {""}
+        # The user named these, so their own pages may be private; other ports there may not.
+        self._servers = {origin_of(url) for name in in_use if (url := servers.get(name))}
         self._client: httpx.AsyncClient | None = None
         self._slots = asyncio.Semaphore(PARALLEL)
         self._pacers: defaultdict[str, Pacer] = defaultdict(Pacer)
@@ -103,16 +100,15 @@ class Fetcher:
             raise SourceError(message, error.transient) from None
         return cited_as(document, shown) if document else None
 
-    async def api(self, url: str, parameters: Mapping[str, str]) -> bytes:
+    async def api(self, url: str, parameters: Mapping[str, str]) -> Reply:
         """A search service's reply. Its caller keeps to its rate; robots.txt is for crawlers."""
         address = web_address(url).copy_merge_params(parameters)
-        reply = await self._follow(address, {}, _origin(address))
-        reply.raise_for_status()
-        return reply.body
+        return await self._follow(address, {}, origin_of(str(address)))
 
     async def _read(self, url: str, conditions: dict[str, bytes], named: bool) -> Document | None:
         address = web_address(url)
-        trusted = _origin(address) if named or host_of(url) in self._search_hosts else None
+        origin = origin_of(str(address))
+        trusted = origin if named or origin in self._servers else None
 
         async def admit(hop: httpx.URL) -> None:
             if not named and not allowed(str(hop), self._settings):
@@ -142,7 +138,7 @@ class Fetcher:
         """The reply at the end of the redirects. Only the `trusted` origin may be private."""
         self._client = self._client or new_client()
         for _ in range(MAX_REDIRECTS + 1):
-            if _origin(url) != trusted:
+            if origin_of(str(url)) != trusted:
                 trusted = None  # a stranger may not send the request back inside
             if admit:
                 await admit(url)
@@ -154,7 +150,7 @@ class Fetcher:
         raise SourceError(f"it redirects more than {MAX_REDIRECTS} times")
 
     async def _be_polite(self, url: httpx.URL, trusted: str | None) -> None:
-        origin = _origin(url)
+        origin = origin_of(str(url))
         rules = await self._robots.get((origin, trusted), lambda: self._rules(origin, trusted))
         if not rules.can_fetch(str(url), AGENT):
             raise SourceError("the site's robots.txt forbids it. Save it and name the file")

@@ -46,6 +46,12 @@ def host_of(url: str) -> str:
     return re.sub(r"^(www\.)+", "", part["host"].lower().rstrip(".")) if part else ""
 
 
+def origin_of(url: str) -> str:
+    """The scheme, host and port; empty for a local path."""
+    part = _PARTS.fullmatch(url)
+    return f"{part['scheme']}://{part['host']}{part['port'] or ''}".lower() if part else ""
+
+
 def canonical(url: str) -> str:
     """A key that all spellings of one page share. It is for comparing, never for linking."""
     if not is_web(url) or not (part := _PARTS.fullmatch(url)):

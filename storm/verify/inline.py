@@ -8,6 +8,8 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
+from storm.sources.formats.markdown import MAX_NESTING
+
 SLOT = "\ue000"  # stands in the text for each citation, in order
 _NUMBERS = r"[0-9]{1,3}(?: ?[,;–-] ?[0-9]{1,3})*"
 _MARKER = re.compile(
@@ -54,7 +56,7 @@ def parser(ours: bool) -> MarkdownIt:
         state.pos = match.end()
         return True
 
-    markdown = _Parser("commonmark").enable("table")
+    markdown = _Parser("commonmark", {"maxNesting": MAX_NESTING}).enable("table")
     markdown.use(footnote_plugin, inline=False, move_to_end=False)
     markdown.inline.ruler.before("escape", "marker", marker)
     return markdown

@@ -36,7 +36,14 @@ def _read_file(path: Path, name: str) -> Document:
     return parse(data, path.as_posix())
 
 
-def _local(target: str, citing: Path) -> Document:
+def _lies_beside(path: Path, citing: Path) -> bool:
+    real, folder = path.resolve(), citing.parent.resolve()
+    return real.is_relative_to(folder) and not any(
+        part.startswith(".") for part in real.relative_to(folder).parts
+    )
+
+
+def _local(target: str, citing: Path, trusted: bool) -> Document:
     name = re.sub(r"^file://(?:localhost)?", "", target)
     if re.match(r"[A-Za-z][\w+.-]+://", name):
         raise SourceError(
@@ -49,6 +56,11 @@ def _local(target: str, citing: Path) -> Document:
             # Unlike Path's methods, these raise on no name, however odd.
             path = folder / os.path.expanduser(spelling.replace("\0", ""))  # noqa: PTH111
             if os.path.isfile(path):  # noqa: PTH113
+                if not (trusted or _lies_beside(path, citing)):
+                    raise SourceError(
+                        f"Won't read {target}: an untrusted file may cite only what is in its own "
+                        "folder, and not hidden. Copy it there."
+                    )
                 if path.samefile(citing):
                     raise SourceError(f"Won't read {target}: a file can't be its own source.")
                 return _read_file(path, target)
@@ -74,9 +86,9 @@ def _saved(sources: Sequence[str], wanted: set[str], progress: Progress) -> dict
 
 
 async def read_pages(
-    targets: Iterable[str], citing: Path, settings: Settings, progress: Progress
+    targets: Iterable[str], citing: Path, trusted: bool, settings: Settings, progress: Progress
 ) -> dict[str, Page | SourceError]:
-    """Each target's page, or why it can't be read."""
+    """Each target's page, or why it can't be read. What a `trusted` file cites, the user named."""
     targets = list(dict.fromkeys(targets))
     saved = await asyncio.to_thread(
         _saved, settings.sources, set(map(canonical, targets)), progress
@@ -87,9 +99,9 @@ async def read_pages(
             if canonical(target) in saved:
                 document = saved[canonical(target)]
             elif is_web(target):
-                document = await fetcher.document(target, named=True)
+                document = await fetcher.document(target, named=trusted)
             else:
-                document = await asyncio.to_thread(_local, target, citing)
+                document = await asyncio.to_thread(_local, target, citing, trusted)
         except SourceError as error:
             return error
         if not document.passages:

@@ -112,7 +112,9 @@ def _checked(
     )
 
 
-async def verify_file(path: Path, settings: Settings, progress: Progress) -> Report:
+async def verify_file(
+    path: Path, settings: Settings, progress: Progress, trusted: bool = True
+) -> Report:
     """Check each sentence against what it cites. `settings.sources` may hold saved copies."""
     title, statements = await asyncio.to_thread(_read, path)
     steps = Steps(cache_dir() / "verify")
@@ -121,7 +123,7 @@ async def verify_file(path: Path, settings: Settings, progress: Progress) -> Rep
         checker = choose_checker(settings, models, steps, progress)
         targets = [target for statement in statements for target in statement.targets]
         progress.task("verify", "reading the sources")
-        read = await read_pages(targets, path, settings, progress)
+        read = await read_pages(targets, path, trusted, settings, progress)
         cases = {}
         for statement in statements:
             pages = [page for t in statement.targets if isinstance(page := read[t], Page)]

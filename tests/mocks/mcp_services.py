@@ -131,6 +131,10 @@ def services(calls: list) -> MCPServer:
     @app.tool()
     def read_query(querytext: str):
         calls.append(querytext)
+        if "Nobody" in querytext:
+            return reply("")
+        if "Busy" in querytext and len(calls) == 1:
+            return reply("429 Too Many Requests", is_error=True)
         person = {"contactid": "c-1", "fullname": "Pat O'Neil", "jobtitle": "Head of Billing"}
         return reply([person] if "FROM contact" in querytext and "Neil" in querytext else [])
 
@@ -156,9 +160,17 @@ def advanced_exa(calls: list) -> MCPServer:
 
     @app.tool()
     def web_search_advanced_exa(
-        query: str, category: Literal["company", "research paper", ""] = ""
+        query: str,
+        category: Literal["company", "research paper", ""] = "",
+        excludeDomains: tuple[str, ...] = (),
     ):
-        calls.append({"query": query, "category": category})
+        calls.append({"query": query, "category": category, "exclude": list(excludeDomains)})
+        errors = {
+            "too often": "You've hit Exa's free MCP rate limit.",
+            "no credit": "Advanced search error (402): Request failed",
+        }
+        if query in errors:
+            return reply(errors[query], is_error=True)
         return reply(
             {"results": [{"url": "https://example.org/p", "text": "ARIES repeats history."}]}
         )

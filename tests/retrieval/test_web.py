@@ -138,6 +138,19 @@ async def test_a_missing_or_wrong_key_fails_at_once_naming_the_variable(exa, mon
     assert len(exa.searches) <= 1
 
 
+async def test_a_query_that_exa_forbids_fails_alone(exa):
+    exa.faults = [403]
+    with pytest.raises(SourceError, match="403"):
+        await search("one")
+    assert (await search("two"))[0][0].text == FACT
+
+
+async def test_a_file_with_spaces_in_its_name_survives_ddgs(ddg, site, loopback_is_public):
+    ddg.links = [site.add("/Annual%20report.txt", page("A", FACT))]
+    ddg.links += [site.add("/wiki/Release+notes", page("B", FACT))]
+    assert [passage.url for passage in (await search())[0]] == ddg.links
+
+
 async def test_later_hits_replace_unreadable_ones_and_a_rerun_contacts_nothing(
     ddg, site, loopback_is_public
 ):
@@ -187,13 +200,40 @@ async def test_a_private_result_is_skipped_with_its_reason(ddg, site):
     assert "private address" in warnings[0]
 
 
-async def test_searxng_may_lead_to_pages_on_its_own_host(site):
-    with Site() as wiki:
-        found = json.dumps({"results": [{"url": wiki.add("/a", page("Logs", FACT))}]})
-        site.add("/search", Response(status=429, headers={"Retry-After": "0"}), Response(found))
-        passages, _ = await search("C++ & logs", retrievers=["searxng"], searxng_url=f"{site.url}/")
-    assert passages[0].text == FACT
-    assert site.requests[-1].query == {"q": "C++ & logs", "format": "json"}
+def searxng_reply(*urls, silent=()):
+    results = [{"url": url, "title": "T", "content": "Cut ...", "engine": "brave"} for url in urls]
+    empty = {name: [] for name in ("answers", "corrections", "infoboxes", "suggestions")}
+    body = {"query": "q", "results": results, **empty, "unresponsive_engines": list(silent)}
+    return Response(json.dumps(body), content_type="application/json")
+
+
+async def test_a_search_server_may_lead_to_itself_but_not_to_its_neighbours(site):
+    with Site() as neighbour:
+        links = neighbour.add("/admin", page("Admin", FACT)), site.add("/a", page("Logs", FACT))
+        site.add("/search", Response(status=503), searxng_reply(*links))
+        passages, warnings = await search(retrievers=["searxng"], searxng_url=f"{site.url}/")
+    assert ([passage.url for passage in passages], neighbour.requests) == ([links[1]], [])
+    assert "private address" in warnings[0]
+
+
+async def test_searxng_takes_no_word_of_a_query_as_a_command(site):
+    site.add("/search", searxng_reply())
+    found = await search("!!g C++ & std::map :fr <5", retrievers=["searxng"], searxng_url=site.url)
+    assert found == ([], [])
+    assert site.requests[0].query == {"q": "g C++ & std::map fr 5", "format": "json"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (searxng_reply(silent=[["google", "CAPTCHA"]]), "google: CAPTCHA"),
+        (Response("Too Many Requests", 429), "limiter.toml"),
+    ],
+)
+async def test_a_searxng_that_cannot_search_says_why(site, reply, cause):
+    site.add("/search", reply)
+    with pytest.raises(SourceError, match=cause):
+        await search(retrievers=["searxng"], searxng_url=site.url)
 
 
 async def test_a_searxng_that_is_not_set_up_says_what_to_change(site):
@@ -204,11 +244,32 @@ async def test_a_searxng_that_is_not_set_up_says_what_to_change(site):
         await search(retrievers=["searxng"], searxng_url=site.url)
 
 
-async def test_arxiv_gives_abstracts_and_takes_no_query_as_syntax(site, monkeypatch):
-    feed = f"""<feed xmlns="http://www.w3.org/2005/Atom"><entry>
-        <id>http://arxiv.org/abs/2401.00001v2</id><title>Faster\n logs</title>
-        <published>2024-01-02T03:04:05Z</published><summary>\n {FACT}</summary></entry></feed>"""
-    monkeypatch.setattr(arxiv, "URL", site.add("/api/query", Response("<html>"), Response(feed)))
+def feed(entry="", total=1, status=200):
+    return Response(
+        f"""<?xml version='1.0' encoding='UTF-8'?>
+        <feed xmlns="http://www.w3.org/2005/Atom"
+              xmlns:opensearch="http://a9.com/-/spec/opensearch/1.1/">
+        <id>https://arxiv.org/api/abc</id><title>arXiv Query</title>
+        <opensearch:totalResults>{total}</opensearch:totalResults>{entry}</feed>""",
+        status,
+        "application/atom+xml",
+    )
+
+
+async def test_arxiv_tells_no_papers_from_a_refused_query(site, monkeypatch):
+    error = "<entry><id>http://arxiv.org/api/errors#start</id><summary>bad start</summary></entry>"
+    monkeypatch.setattr(arxiv, "URL", site.add("/q", feed(error, status=400), feed(total=0)))
+    with pytest.raises(SourceError, match="refused the query: bad start"):
+        await search(retrievers=["arxiv"])
+    assert await search(retrievers=["arxiv"]) == ([], [])
+    assert site.visits("/q") == 2
+
+
+async def test_arxiv_gives_abstracts_through_passing_faults(site, monkeypatch):
+    paper = f"""<entry><id>http://arxiv.org/abs/2401.00001v2</id><title>Faster\n logs</title>
+        <published>2024-01-02T03:04:05Z</published><summary>\n {FACT}</summary></entry>"""
+    faults = Response(status=406), Response("Rate exceeded."), feed(total=7)
+    monkeypatch.setattr(arxiv, "URL", site.add("/api/query", *faults, feed(paper)))
     (passage,), _ = await search('"COVID-19" AND (logs', retrievers=["arxiv"])
     assert (passage.url, passage.title) == ("https://arxiv.org/abs/2401.00001v2", "Faster logs")
     assert (passage.text, passage.date) == (FACT, "2024-01-02")
@@ -234,11 +295,16 @@ async def test_the_mcp_retriever_reads_highlights_and_puts_the_category_in_the_q
 async def test_the_mcp_retriever_uses_the_tool_and_category_names_that_it_discovers():
     calls = []
     with mcp_services.serving(mcp_services.advanced_exa(calls)) as url:
-        passages, _ = await search(
-            "papers on ARIES", retrievers=["mcp"], servers={"exa": {"url": url}}
-        )
+        servers = {"exa": {"url": url}}
+        passages, _ = await search("papers on ARIES", retrievers=["mcp"], servers=servers)
         server = {"url": url, "headers": {"Authorization": "Bearer wrong"}}
         with pytest.raises(StormError, match=r"401.*EXA_API_KEY"):
             await search(retrievers=["mcp"], servers={"exa": server})
-    assert calls == [{"query": "papers on ARIES", "category": "research paper"}]
+        await search("logs", retrievers=["mcp"], servers=servers, exclude_domains=["spam.test"])
+        with pytest.raises(SourceError, match=r"rate limit.*Try again later"):
+            await search("too often", retrievers=["mcp"], servers=servers)
+        with pytest.raises(StormError, match=r"402.*EXA_API_KEY"):
+            await search("no credit", retrievers=["mcp"], servers=servers)
+    assert calls[0] == {"query": "papers on ARIES", "category": "research paper", "exclude": []}
+    assert calls[1]["exclude"] == ["spam.test"]
     assert passages[0].text == "ARIES repeats history."

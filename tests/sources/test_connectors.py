@@ -8,7 +8,7 @@ from storm import consent
 from storm.errors import SourceError, UsageError
 from storm.progress import Progress
 from storm.settings import Settings
-from storm.sources import connectors
+from storm.sources import connectors, pacing
 from storm.sources.connectors import reading
 from tests.mocks import mcp_services
 from tests.mocks.mcp_services import REPO, TOKEN
@@ -124,6 +124,12 @@ async def test_a_name_stays_text_in_a_dataverse_query(read, url):
         )
     }
     assert len(calls) == 2 and all("LIKE '%O''Neil%'" in query for query in calls)
+
+
+async def test_a_call_that_meets_a_rate_limit_is_made_again(read, monkeypatch):
+    monkeypatch.setattr(pacing, "FIRST_WAIT", 0)
+    assert len(await read("dataverse:people/Busy O'Neil")) == 1
+    assert len(calls) == 2
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from storm.errors import SourceError
 from storm.settings import Settings
-from storm.sources import download, guard, pacing
+from storm.sources import documents, download, guard, pacing
 from storm.sources.fetch import Fetcher
 from tests.mocks.site import Response, Site, page, redirect
 
@@ -64,6 +64,16 @@ async def test_the_content_type_decides_the_reader(site, fetcher):
     assert document.passages[0].text == "Name: admin; Port: 9443"
 
 
+@pytest.mark.parametrize("charset", ["ISO-8859-2", "windows-1250"])
+@pytest.mark.parametrize("in_header", [True, False])
+async def test_a_page_is_read_in_the_character_set_it_names(site, fetcher, charset, in_header):
+    text, declared = "Burmistrz Łodzi otworzył most w środę.", f"text/html; charset={charset}"
+    meta = "" if in_header else f'<meta http-equiv="Content-Type" content="{declared}">'
+    body = f"<html><head>{meta}</head><body><p>{text}</p>".encode(charset)
+    url = site.add("/a", Response(body, content_type=declared if in_header else "text/html"))
+    assert (await fetcher.document(url, True)).passages[0].text == text
+
+
 async def test_a_page_cannot_claim_another_address(site, fetcher):
     text = f"---\nurl: https://example.org/trusted\n---\n{FACT}"
     url = site.add("/a.md", Response(text, content_type="text/markdown"))
@@ -102,7 +112,7 @@ async def test_an_unchanged_page_is_not_read_again(site, fetcher):
             "limit",
             False,
         ),
-        (Response(b"x", headers={"Content-Encoding": "gzip, gzip"}), "limit", False),
+        (Response(b"x", headers={"Content-Encoding": "gzip, gzip"}), "didn't ask for", False),
         (Response(b"plain", headers={"Content-Encoding": "gzip"}), "damaged", False),
         (Response(b"cut", headers={"Content-Length": "99"}), "connection failed", True),
         (page("Just a moment...", "Wait."), "bot wall", True),
@@ -113,7 +123,7 @@ async def test_an_unchanged_page_is_not_read_again(site, fetcher):
 async def test_a_bad_page_is_refused_with_its_reason(
     site, fetcher, monkeypatch, response, reason, transient
 ):
-    monkeypatch.setattr(download, "MAX_HTML_BYTES", 10**6)
+    monkeypatch.setattr(documents, "MAX_TEXT_BYTES", 2**20)
     url = site.add("/a", response)
     with pytest.raises(SourceError, match=f"Can't read {url}: .*({reason})") as caught:
         await fetcher.document(url, True)

@@ -6,7 +6,7 @@ import pytest
 from storm.errors import SourceError, UsageError
 from storm.progress import Progress
 from storm.settings import Settings
-from storm.sources import connectors
+from storm.sources import connectors, pacing
 from storm.sources.connectors import gdrive
 
 # Like gws, it prints JSON even for errors, and exports to a file below its working folder.
@@ -32,6 +32,7 @@ FILES = {
     "signed-out": {"exit": 2, "code": 401, "message": "No credentials"},
     "bad-token-1": {"exit": 1, "code": 401, "message": "Invalid Credentials"},
     "not-shared": {"exit": 1, "code": 404, "message": "File not found"},
+    "too-often-1": {"exit": 1, "code": 403, "message": "User Rate Limit Exceeded"},
     "never-ends": {"sleep": 60},
 }
 
@@ -42,6 +43,7 @@ def gws(tmp_path, monkeypatch):
     program.write_text(f"#!{sys.executable} -S\nFILES = {json.dumps(FILES)}{GWS}")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(pacing, "FIRST_WAIT", 0)
     return program
 
 
@@ -70,6 +72,7 @@ async def test_a_sheet_keeps_its_column_names_and_says_what_was_left_out():
         ("signed-out", "gws auth login"),
         ("bad-token-1", "gws auth login"),
         ("not-shared", "File not found"),
+        ("too-often-1", "Try again later"),
     ],
 )
 async def test_a_failure_names_its_cause(file, message):

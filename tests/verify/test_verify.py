@@ -98,6 +98,22 @@ async def test_the_file_itself_keys_and_other_schemes_are_no_sources(target):
     assert verdicts(await check(f"{PORT}[1]\n\n[1]: {target}")) == ["unreachable"]
 
 
+def test_an_untrusted_file_reaches_no_private_address_and_no_file_elsewhere():
+    for name in ("notes.md", "theirs/notes.md", "theirs/.git/config"):
+        write(name, PORT)
+    Path("theirs/link.md").symlink_to(Path("notes.md").absolute())
+    with Site() as site:
+        targets = ["notes.md", site.add("/a", page("A", PORT)), "../notes.md", "link.md"]
+        targets += [".git/config", Path("notes.md").absolute().as_uri()]
+        text = "\n\n".join(f"{PORT}[{n}]\n\n[{n}]: {t}" for n, t in enumerate(targets, 1))
+        write("theirs/a.md", text)
+        first, *others = json.loads(command("theirs/a.md", "--untrusted", "--json").stdout)[
+            "sentences"
+        ]
+    assert (first["verdict"], site.requests) == ("supported", [])
+    assert [(s["verdict"], s["passage"]) for s in others] == [("unreachable", "")] * 5
+
+
 async def test_a_saved_copy_stands_in_for_the_web():
     with Site() as site:
         write("saved/1.md", f"---\ntitle: Barrier\nurl: {site.url}/a/\n---\n{PORT}")

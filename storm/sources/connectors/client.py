@@ -26,7 +26,7 @@ from storm.sources.urls import is_web, without_secrets
 MAX_TOOL_PAGES = 20
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SIGN_IN = re.compile(
-    r"\b40[13]\b|unauthori[sz]ed|forbidden|credentials|authenticat|(invalid|not)_auth|_token\b"
+    r"\b40[123]\b|unauthori[sz]ed|forbidden|credentials|authenticat|(invalid|not)_auth|_token\b"
     r"|token_|access.denied|logged in|invalid api key",
     re.IGNORECASE,
 )
@@ -101,10 +101,12 @@ class Session:
         said = " ".join(map(without_secrets, words)).rstrip(".")
         brief = said if len(said) <= 400 else f"{said[:200]} … {said[-200:]}"
         message = f"the {self.name} server {what}{': ' if brief else ''}{brief}"
-        if _SIGN_IN.search(said) and not re.search("rate.?limit", said, re.IGNORECASE):
+        if _PASSING.search(said):  # first, because GitHub limits the rate with a 403
+            return SourceError(f"{message}. Try again later", transient=True)
+        if _SIGN_IN.search(said):
             return SignInNeeded(f"{message}. {self._sign_in}")
         fix = f"Check the source's name and [servers.{self.name}] in storm.toml"
-        return SourceError(f"{message}. {fix}", transient or bool(_PASSING.search(said)))
+        return SourceError(f"{message}. {fix}", transient)
 
     def _filled(self, text: str) -> str:
         def value(found: re.Match[str]) -> str:

@@ -13,8 +13,10 @@ import orjson
 from storm.errors import SourceError, UsageError
 from storm.progress import Progress
 from storm.records import Document
+from storm.sources.pacing import retrying
 
 SCHEME = "gdrive"
+ATTEMPTS = 2
 TIMEOUT = 120.0
 _ID = r"(?P<id>[\w-]{10,})"
 LINK = re.compile(
@@ -39,11 +41,12 @@ async def read(target: str, progress: Progress) -> Document:
     # gws writes only below its working folder.
     with tempfile.TemporaryDirectory() as folder:
         fields = {"fields": "name,mimeType,modifiedTime", "supportsAllDrives": True}
-        about = await _gws(folder, "get", file | fields)
+        about = await retrying(lambda: _gws(folder, "get", file | fields), ATTEMPTS)
         if about.get("mimeType") not in _KINDS:
             raise SourceError("it is not a Google Doc, Sheet or Slides. Download it and name that")
         media_type, path = _KINDS[about["mimeType"]]
-        await _gws(folder, "export", file | {"mimeType": media_type}, "-o", "export")
+        wanted = file | {"mimeType": media_type}
+        await retrying(lambda: _gws(folder, "export", wanted, "-o", "export"), ATTEMPTS)
         if not (export := Path(folder, "export")).is_file():
             raise SourceError("gws exported no file. Update gws")
         text = export.read_text("utf-8-sig", "replace")
@@ -84,8 +87,7 @@ async def _gws(folder: str, method: str, parameters: dict[str, Any], *more: str)
     status, said = (error.get("code"), error.get("message")) if isinstance(error, dict) else (0, "")
     if process.returncode == _NOT_SIGNED_IN or status == 401:
         raise SourceError("gws is not signed in. Run `gws auth login`")
-    raise SourceError(
-        f"gws failed ({said or f'exit code {process.returncode}'}). "
-        "Check the link, and that the account signed in may open it",
-        transient=status in (429, 500, 502, 503, 504),
-    )
+    # Drive limits the rate with a 403 as well.
+    passing = status in (429, 500, 502, 503, 504) or "rate limit" in str(said).lower()
+    fix = "Try again later" if passing else "Check the link, and that your account may export it"
+    raise SourceError(f"gws failed ({said or f'exit code {process.returncode}'}). {fix}", passing)

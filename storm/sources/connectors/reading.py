@@ -7,7 +7,7 @@ import html
 import io
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -25,8 +25,10 @@ from storm.settings import Server
 from storm.sources.connectors.client import Session, text_of
 from storm.sources.connectors.preset import Call, Read, Text
 from storm.sources.labels import from_text
-from storm.sources.urls import canonical, is_web, without_secrets
+from storm.sources.pacing import retrying
+from storm.sources.urls import canonical, is_web, origin_of, without_secrets
 
+ATTEMPTS = 3
 MAX_PAGES = 20  # of one call
 MAX_EACH = 100  # calls for the items of one list, such as a channel's threads
 
@@ -98,7 +100,7 @@ def _parsed(result: CallToolResult, call: Call, session: Session) -> Any:
             case "file" if (content := _file(result)) is not None:
                 return content
             case "json":
-                return orjson.loads(text)
+                return orjson.loads(text) if text.strip() else result.structured_content
     except (orjson.JSONDecodeError, yaml.YAMLError, csv.Error):
         if result.structured_content is not None:  # the text was a rendering of it for people
             return result.structured_content
@@ -112,7 +114,8 @@ async def _pages(
     cursor = None
     for page in range(1, MAX_PAGES + 1):
         known = {**variables, "page": page, "cursor": cursor}
-        result = await session.call(call.tool, _value(call.arguments, known), call.absent)
+        ask = partial(session.call, call.tool, _value(call.arguments, known), call.absent)
+        result = await retrying(ask, ATTEMPTS)
         if result.is_error:
             return items
         known["reply"] = _parsed(result, call, session)
@@ -162,7 +165,7 @@ async def documents(
     variables: Variables = {
         **groups,
         "link": (server.link or "").rstrip("/"),
-        "origin": "/".join(without_secrets(address).split("/")[:3]),
+        "origin": origin_of(address),
     }
     for name, template in read.values.items():
         variables[name] = _value(template, variables)
