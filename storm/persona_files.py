@@ -25,4 +25,7 @@ def persona_file(name: str) -> Path:
 def load_persona(name: str) -> Persona:
     path = persona_file(name)
     values = {key.lower(): value for key, value in read_toml(path).items()}
-    return validate(Persona, {"rationale": "Chosen by the user.", **values}, str(path))
+    persona = validate(Persona, {"rationale": "Chosen by the user.", **values}, str(path))
+    if not (persona.name.strip() and persona.perspective.strip()):
+        raise UsageError(f"{path}: 'name' or 'perspective' is empty. Fill in both.")
+    return persona

@@ -24,6 +24,14 @@ def test_a_stage_can_have_its_own_model_until_a_flag_names_one():
     assert load({"model": "openai/c"}).model_for("article") == "openai/c"
 
 
+def test_a_choice_may_be_typed_in_any_letter_case(monkeypatch):
+    Path("storm.toml").write_text('effort = "Low"\nformats = "PDF"')
+    monkeypatch.setenv("STORM_RETRIEVERS", "arXiv, Web")
+    settings = load({})
+    assert (settings.effort, settings.formats) == ("low", ("pdf",))
+    assert settings.retrievers == ("arxiv", "web")
+
+
 def test_a_misspelt_variable_is_named(monkeypatch):
     monkeypatch.setenv("STORM_MODLE", "local")
     with pytest.raises(UsageError, match=r"STORM_MODLE.*'model'"):

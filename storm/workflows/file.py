@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -14,7 +15,7 @@ from pydantic import Field, StringConstraints, field_validator
 from storm.errors import UsageError
 from storm.records import Persona, Record
 from storm.runs.slug import slug
-from storm.settings import read_toml, validate
+from storm.settings import in_lower_case, read_toml, validate
 
 MOST_PHASES = 50
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
@@ -32,6 +33,8 @@ class Phase(Record):
     threshold: Annotated[float, Field(ge=0, le=1)] = 0.8  # of claims, for the checker
     command: tuple[str, ...] = ()
     timeout: Annotated[float, Field(gt=0)] = 600  # seconds, for the command
+
+    _choices = field_validator("gate", mode="before")(in_lower_case)
 
     @field_validator("questions", "sources", "domains", "needs", mode="before")
     @classmethod
@@ -57,20 +60,24 @@ class _Workflow(Record):
     phases: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=MOST_PHASES)]
 
 
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def read_workflow(path: Path) -> list[Phase]:
     tables = validate(_Workflow, read_toml(path), str(path)).phases
     phases = [validate(Phase, table, f"{path}, phase {n}") for n, table in enumerate(tables, 1)]
     slugs = Counter(slug(phase.name) for phase in phases)
-    names = {phase.name.casefold(): phase.name for phase in phases}
+    names = {_key(phase.name): phase.name for phase in phases}
     for i, phase in enumerate(phases):
         if slugs[slug(phase.name)] > 1:
             raise UsageError(f"{path}: two phases are named '{phase.name}'. Rename one.")
-        if unknown := [need for need in phase.needs if need.casefold() not in names]:
+        if unknown := [need for need in phase.needs if _key(need) not in names]:
             raise UsageError(
                 f"{path}: phase '{phase.name}' needs '{unknown[0]}', which is not a phase. "
                 f"Name one of: {', '.join(names.values())}."
             )
-        needs = tuple(dict.fromkeys(names[need.casefold()] for need in phase.needs))
+        needs = tuple(dict.fromkeys(names[_key(need)] for need in phase.needs))
         phases[i] = phase.model_copy(update={"needs": needs})
     try:
         TopologicalSorter({phase.name: phase.needs for phase in phases}).prepare()
