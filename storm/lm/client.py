@@ -31,7 +31,11 @@ _NO_MODEL = re.compile(
     r"(unknown|invalid|no such|not a valid) model|model\b.{0,80}(not found|not exist)",
     re.IGNORECASE,
 )
-_FILTERED = re.compile(r"content.(filter|policy|management)|invalid_prompt", re.IGNORECASE)
+# DSPy raises Gemini's blocked prompts and replies as invalid requests, under these codes.
+_FILTERED = re.compile(
+    r"(?i:content.(filter|policy|management)|invalid_prompt)"
+    r"|^(promptFeedback|SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED_CONTENT|SPII) "
+)
 _PASSING = (lm15.RateLimitError, lm15.ServerError, lm15.TransportError, TimeoutError)
 
 
