@@ -72,6 +72,8 @@ def main() -> None:
     try:
         sys.argv[1:] = map(_as_text, sys.argv[1:])
         app()
+    except KeyboardInterrupt:  # before Typer is ready to catch it
+        sys.exit(130)
     except StormError as error:
         _fail(str(error), next((n for kind, n in EXIT_CODES.items() if isinstance(error, kind)), 1))
     except OSError as error:  # where no code expected it: output to a full disk, a lost mount

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from storm import consent
 from storm.cli.display import showing
@@ -21,16 +21,20 @@ GRACE = 1.0  # seconds for a job to record that it was interrupted
 def run(job: Callable[[Progress], Awaitable[T]], allow_commands: bool = False) -> T:
     engine.owns_process = True
 
-    def leave() -> None:
+    def leave() -> NoReturn:
         # A worker thread can't be cancelled, and every file is written atomically.
-        progress.close()
-        print("Interrupted. The same command resumes.", file=sys.stderr, flush=True)
-        os._exit(130)
+        try:
+            progress.close()
+            print("Interrupted. The same command resumes.", file=sys.stderr, flush=True)
+        finally:  # in `storm … 2>&1 | tee`, Ctrl-C has ended the reader too
+            os._exit(130)
 
     async def main() -> T:
         task, loop = asyncio.ensure_future(job(progress)), asyncio.get_running_loop()
 
         def interrupt(*_: object) -> None:
+            if loop.is_closed():
+                raise KeyboardInterrupt
             loop.call_soon_threadsafe(task.cancel)
             threading.Timer(GRACE, leave).start()
 
@@ -40,7 +44,6 @@ def run(job: Callable[[Progress], Awaitable[T]], allow_commands: bool = False) -
             return await task
         except asyncio.CancelledError:
             leave()
-            raise
 
     handler = signal.getsignal(signal.SIGINT)
     try:
