@@ -120,6 +120,8 @@ class Models:
 
     def _count(self, stage: Stage, usage: Usage) -> None:
         self.usage[stage] = self.usage.get(stage, Usage()) + usage
+        # In the stages' order, whichever of them called first.
+        self.usage = {name: self.usage[name] for name in STAGES if name in self.usage}
         total = sum(self.usage.values(), Usage())
         self._progress.tokens(total.calls, total.prompt_tokens, total.completion_tokens)
         if self.embedded(stage):

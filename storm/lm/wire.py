@@ -1,6 +1,7 @@
 """One request to one model, in its provider's dialect, through DSPy's own clients."""
 
 import os
+import sys
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -45,7 +46,10 @@ class _Transport(StdlibAsyncTransport):
         # A proxy in the environment must not see prompts that are meant for this machine.
         nearby = urlsplit(route.url).hostname in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
         # The caller's deadline covers the whole call; a read's would allow an endless trickle.
-        super().__init__(read_timeout=timeout + 1, pool_timeout=None, trust_env=not nearby)
+        # The limiter alone holds calls back, since a wait for a connection would count as a hang.
+        super().__init__(
+            read_timeout=timeout + 1, max_connections=sys.maxsize, trust_env=not nearby
+        )
         self._route, self._key = route, key
 
     def stream(self, request: TransportRequest) -> Any:

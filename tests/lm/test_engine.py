@@ -59,6 +59,14 @@ async def test_the_converted_model_answers_keeps_to_a_schema_and_stops_on_ctrl_c
     url = f"{engine.start(str(gguf)).url}/chat/completions"
     assert httpx.post(url, json={"messages": []}, trust_env=False).status_code == 401
 
+    def cached_tokens(ending):
+        body = {"messages": [{"role": "user", "content": "tide " * 40 + ending}], "max_tokens": 1}
+        headers = {"Authorization": f"Bearer {engine.start(str(gguf)).key}"}
+        reply = httpx.post(url, json=body, headers=headers, timeout=120, trust_env=False)
+        return reply.json()["usage"]["prompt_tokens_details"]["cached_tokens"]
+
+    assert cached_tokens("ebb") < 40 <= cached_tokens("flow")
+
     program = """
 import asyncio, sys, dspy, pathlib
 from storm.lm import engine
