@@ -10,6 +10,14 @@ T = TypeVar("T")
 GRACE = 2.0  # seconds for a job to record that it was interrupted
 
 
+async def cancel_others() -> None:
+    """End what a failed job left running. asyncio would print the errors that it ends with."""
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
+
+
 class Background(Generic[T]):
     def __init__(self, job: Coroutine[Any, Any, T]) -> None:
         self._loop = asyncio.new_event_loop()
@@ -21,6 +29,7 @@ class Background(Generic[T]):
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(asyncio.wait([self._task]))
             self._ended.set()
+            runner.run(cancel_others())
 
     @property
     def done(self) -> bool:

@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from typing import NoReturn, TypeVar
 
 from storm import consent
+from storm.background import cancel_others
 from storm.cli.display import showing
 from storm.lm import engine
 from storm.progress import Progress
@@ -44,6 +45,8 @@ def run(job: Callable[[Progress], Awaitable[T]], allow_commands: bool = False) -
             return await task
         except asyncio.CancelledError:
             leave()
+        finally:
+            await cancel_others()
 
     handler = signal.getsignal(signal.SIGINT)
     try:

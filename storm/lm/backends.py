@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
+from storm.errors import StormError
 from storm.lm import engine
 from storm.lm.limits import Budget, Limiter
 from storm.lm.routes import Route
@@ -46,6 +47,10 @@ class Backends:
             limiter = self._limiter(route)
             self._clients[route] = Client(route, route.key, settings, limiter, self._budget)
         return self._clients[route]
+
+    def halt(self, error: StormError) -> None:
+        """Fail every call that has not been sent."""
+        self._budget.halted = error
 
     def _limiter(self, route: Route) -> Limiter:
         slots, rate = self._settings.concurrency, self._settings.requests_per_minute

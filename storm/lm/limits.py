@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from time import monotonic
 from typing import NamedTuple
 
-from storm.errors import BudgetSpent
+from storm.errors import BudgetSpent, StormError
 from storm.records import Usage
 
 
@@ -52,6 +52,7 @@ class Budget:
     def __init__(self, max_tokens: int | None, max_cost: float | None) -> None:
         self.max_tokens, self.max_cost = max_tokens, max_cost
         self.spent = Usage()
+        self.halted: StormError | None = None  # why no further call is worth its price
         self._held: list[Usage] = []
         self._freed = asyncio.Event()
 
@@ -64,6 +65,8 @@ class Budget:
         while self._held and min(self._room(prompt, price)) < most:
             self._freed.clear()
             await self._freed.wait()
+        if self.halted:
+            raise self.halted
         allowed = int(min(most, *self._room(prompt, price)))
         if allowed < least:
             raise self.refusal(prompt, price)

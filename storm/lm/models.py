@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from storm import extras
-from storm.errors import UnusableReply
+from storm.errors import StormError, UnusableReply
 from storm.lm import engine, routes, weights
 from storm.lm.backends import Backends
 from storm.names import STAGES, Stage
@@ -110,7 +110,11 @@ class Models:
                 reason = f"The model {route.model} gave no usable reply: {error}."
                 self._failed[stage, key] = reason
                 raise UnusableReply(reason) from None
-            self._steps.put(stage, key, {"reply": reply})
+            try:
+                self._steps.put(stage, key, {"reply": reply})
+            except StormError as error:  # the disk is full, so later replies would be lost too
+                self._backends.halt(error)
+                raise
             if question.was_trimmed:
                 self._progress.warn(
                     f"Some {stage} prompts were trimmed to fit the context of {route.model}. "

@@ -1,5 +1,6 @@
 """Real processes: killed, interrupted, out of space, side by side, and in a poor locale."""
 
+import asyncio
 import errno
 import io
 import json
@@ -12,6 +13,9 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from storm.background import Background
+from storm.cli import session
+from storm.errors import StormError
 from storm.runs.folder import Run
 from tests.faults import chaos
 from tests.faults.launcher import Launcher, Stop
@@ -104,6 +108,42 @@ def test_output_to_a_full_disk_is_an_error_with_its_cause(storm, command, monkey
     outcome = storm(*command)
     assert (outcome.code, "No space left" in outcome.err) == (1, True)
     assert (RUN / "article.md").exists()
+
+
+def test_once_a_reply_cannot_be_stored_no_other_is_paid_for(storm, command, model, monkeypatch):
+    storm(*command, "--until", "outline")
+    model.requests.clear()
+    (RUN / "steps/article").mkdir(exist_ok=True)
+    write = Path.write_bytes
+
+    def full(path, data):
+        if path.parent == RUN / "steps/article":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return write(path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    monkeypatch.setenv("STORM_CONCURRENCY", "1")
+    assert "No space left" in storm(*command).err
+    assert len(model.requests) == 1
+
+
+def test_work_that_fails_again_as_it_is_cancelled_prints_no_traceback(caplog):
+    async def stubborn():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            raise StormError("Second")
+
+    async def fail():
+        raise StormError("First")
+
+    async def job(*_):
+        await asyncio.gather(stubborn(), fail())
+
+    for start in (lambda: session.run(job), lambda: Background(job()).result()):
+        with pytest.raises(StormError, match="First"):
+            start()
+    assert not caplog.records
 
 
 def test_files_that_a_power_cut_emptied_are_made_again(storm, command):

@@ -114,7 +114,10 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        size = int(self.headers.get("Content-Length", 1))
+        if len(sent := self.rfile.read(size)) < size:
+            raise ConnectionResetError
+        request = Request(json.loads(sent))
         request.path = self.path
         request.headers = {name.lower(): value for name, value in self.headers.items()}
         self.server.requests.append(request)
