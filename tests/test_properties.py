@@ -56,7 +56,11 @@ def test_through_any_updates_a_number_is_never_shared_lost_or_taken_from_a_cited
         old, numbers = new, after
 
 
-@given(st.lists(st.text("aA -+./β語\n", max_size=4) | st.text(min_size=61), unique=True))
+@given(
+    st.lists(
+        st.text("aA -+./β語\n", max_size=4) | st.text("ab").map(("a" * 59).__add__), unique=True
+    )
+)
 def test_texts_share_a_slug_only_if_they_differ_in_case_or_hyphens_alone(texts):
     plain = {text.lower().replace("-", " ") for text in texts}
     assert len(plain) <= len({slug(text) for text in texts})

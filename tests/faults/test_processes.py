@@ -75,11 +75,11 @@ def test_a_second_process_is_refused_until_the_first_is_dead(launch, storm, comm
     assert (ends, storm(*command).code) == ([-signal.SIGKILL], 0)
 
 
-def test_a_glance_at_the_lock_turns_no_run_away():
+def test_a_glance_at_the_lock_turns_no_run_away(monkeypatch):
     """`storm status` holds the lock for a moment to learn whether a run is alive."""
-    glance = FileLock(RUN / ".lock", thread_local=False)
+    glance = FileLock(RUN / ".lock")
     glance.acquire()
-    threading.Timer(0.01, glance.release).start()
+    monkeypatch.setattr("time.sleep", lambda _: glance.release())
     with Run(RUN).locked():
         assert not glance.is_locked
 

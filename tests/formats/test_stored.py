@@ -1,0 +1,143 @@
+"""What an earlier storm stored opens whole, and what a later one stored is refused untouched."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from storm.sources.connectors import preset
+from storm.stages.program import Program
+from tests.formats import samples
+from tests.formats.samples import RESEARCH, RUN
+from tests.mocks import exa, zephyr
+
+VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
+LOCK = "storm.lock/wiki/zephyr.md.json"
+STUDY = ("research", "Zephyr server", "--workflow", "study.toml", "--until", "dialogues")
+
+
+@pytest.fixture(params=VERSIONS, ids=lambda folder: folder.name, autouse=True)
+def web(request, model, monkeypatch):
+    """The sample project in the working folder, and a search engine that now finds nothing."""
+    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", ".")  # loading the usual certificates is slow
+    with exa.Exa() as server:
+        samples.in_one_place(monkeypatch, server)
+        yield server
+
+
+def files():
+    paths = (path for path in Path().rglob("*") if path.is_file() and path.name[-5:] != ".lock")
+    return {path: path.read_bytes() for path in paths}
+
+
+def test_no_sample_names_the_machine_that_made_it():
+    assert not re.search(rb"/(tmp|home|Users|root|work|var)/", b"".join(files().values()))
+
+
+def test_a_run_is_shown_searched_exported_and_rendered_with_no_model(storm, model):
+    status = storm("status", RUN, "--json").json
+    assert (status["state"], status["stages"]["personas"]["collected"]) == ("done", True)
+    assert status["stages"]["dialogues"]["counts"]["turns"] > 0
+    assert storm("query", RUN, "survey", "--json").json["results"][0]["text"] == samples.SURVEY
+    for stage in list(status["stages"])[:-1]:
+        assert storm("export", RUN, "--stage", stage).json["input"]
+    lines = re.findall(r"(?m)^.*\]$", (RUN / "article.md").read_text())
+    (RUN / "article.md").unlink()
+    assert storm("render", RUN, "--format", "html").code == 0
+    assert lines and set(lines) <= set((RUN / "article.md").read_text().splitlines())
+    assert not model.requests
+
+
+def test_a_run_goes_on_with_its_steps_collected_output_outline_and_notes(storm, web):
+    notes = set(Path("notes").rglob("*.md"))
+    with Path("docs/design.md").open("a") as source:
+        source.write("\nThe network port of the Zephyr queue can be changed with one flag.\n")
+    result = storm(*RESEARCH, "--json").json
+    assert zephyr.TOPIC not in [search["query"] for search in web.searches]
+    assert "https://survey.example/" in (RUN / "sources.json").read_text()
+    assert [p["name"] for p in json.loads((RUN / "personas.json").read_text())] == ["Archivist"]
+    assert set(samples.OUTLINE.split("\n")) <= set((RUN / "article.md").read_text().split("\n"))
+    assert result["warnings"] == []
+    assert {Path(note) for note in result["vault_notes"][:2]} <= notes  # known again as ours
+
+
+def test_a_page_is_fresh_and_is_then_updated_from_its_lock(storm):
+    assert storm("build", "--check").code == 0
+    page, source = Path("wiki/zephyr.md").read_text(), Path("docs/design.md")
+    source.write_text(source.read_text().replace("9443", "9444"))
+    assert storm("build").code == 0
+    assert "9443" in page and samples.REGION in page
+    assert Path("wiki/zephyr.md").read_text() == page.replace("9443", "9444")
+
+
+def test_memory_lists_every_fact(storm):
+    [file] = Path("data/memory").glob("*.json")
+    texts = [fact["passage"]["text"] for fact in json.loads(file.read_text())["facts"]]
+    assert [fact["text"] for fact in storm("memory", "list", "--json").json["facts"]] == texts
+    assert len(texts) > 1 and texts[0] == samples.FACT
+
+
+def test_a_workflow_runs_with_its_persona_and_the_command_that_was_allowed(storm):
+    assert storm(*STUDY).code == 0
+    personas = json.loads(Path("runs/zephyr-server/personas.json").read_text())
+    assert [persona["name"] for persona in personas] == ["Official", "Risks", "Auditor"]
+    shutil.rmtree("data/allowed")
+    assert "have not allowed" in storm(*STUDY).err
+
+
+def test_a_saved_program_keeps_every_step_and_reaches_the_prompt(storm, model, monkeypatch):
+    saved = json.loads(Path("program.json").read_text())
+    del saved["metadata"]
+    assert saved.items() <= Program("program.json").dump_state().items()
+    monkeypatch.setenv("STORM_PROGRAM", "program.json")
+    model.reply = model.scribe.personas
+    assert storm("research", "Zephyr server", "-s", "docs", "--until", "personas").code == 0
+    assert samples.TUNED in model.requests[0].system
+
+
+def test_a_preset_still_matches_its_sources():
+    read, variables = preset.load("crm.toml").read_for("Neil", link=False)
+    assert (read.calls[0].tool, variables) == ("read_query", {"name": "Neil"})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [
+        (f"{RUN}/run.json", RESEARCH),
+        (f"{RUN}/run.json", ("status", RUN)),
+        (f"{RUN}/article.json", ("render", RUN)),
+        (LOCK, ("build",)),
+        ("storm.lock/wiki/index.md.json", ("build",)),
+        ("storm.toml", ("build",)),
+        ("personas/auditor.toml", RESEARCH),
+        ("study.toml", STUDY),
+        ("crm.toml", ("research", "Neil", "-s", "crm:Neil")),
+        ("program.json", RESEARCH),
+        ("data/memory/*.json", ("memory", "add", "Another fact.")),
+    ],
+)
+def test_a_newer_format_is_refused_by_name_and_no_file_changes(
+    storm, model, monkeypatch, pattern, command
+):
+    [path] = Path().glob(pattern)
+    if path.suffix == ".json":
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99, "novel": 1}))
+    else:
+        path.write_text(f"format = 99\nnovel = 1\n{path.read_text().removeprefix('format = 1')}")
+    if pattern == "program.json":
+        monkeypatch.setenv("STORM_PROGRAM", pattern)
+    before, outcome = files(), storm(*command)
+    assert outcome.code and str(path) in outcome.err and "Upgrade storm" in outcome.err
+    assert before.items() <= files().items() and not model.requests
+
+
+def test_a_note_from_a_newer_storm_is_kept(storm):
+    [note] = Path("notes").rglob("*(brief).md")
+    text = re.sub("checksum: c", "checksum: d", note.read_text())
+    note.write_text(text := text.replace("format: 1", "format: 99"))
+    assert "newer storm" in storm(*RESEARCH).err
+    assert note.read_text() == text
