@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from benchmarks.sides import Outcome, Peer, Task, run_peer, run_storm, warm
+from benchmarks.sides import Outcome, Peer, Task, import_seconds, run_peer, run_storm, warm
 from storm.lm import engine, routes, weights
 from storm.paths import write_atomic
 from storm.progress import Progress
@@ -22,6 +22,8 @@ from storm.settings import Settings
 
 SIDES = {"storm": "storm", "peer": "knowledge-storm"}
 HOSTED = "gpt-4o-mini"  # the name under which both sides call the mock
+# All that a run with a hosted model imports before its first call.
+MODULES = "storm.cli.app, storm.cli.session, storm.job, storm.lm.question"
 UNLIMITED = 1000  # calls at once
 # The peer's prompts are several times as long as ours, and would overflow the slots' context.
 PEER_CONTEXT = 32_768
@@ -56,8 +58,8 @@ def on_mock(reply: Callable[[Any], str], run: Callable[[str], Outcome], delay: f
         "Calls": len(calls),
         "Longest chain of calls": chain,
         "Wall time over the chain's": cost.seconds / (chain * delay),
-        "Start-up, to the first call, s": min(calls)[0] - cost.began,
         "Peak memory, MB": cost.megabytes,
+        "Time to the first call, s": min(calls)[0] - cost.began,
     }
 
 
@@ -70,14 +72,18 @@ def mock(side: str, task: Task, peer: Peer, options: argparse.Namespace) -> Figu
         env = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "mock", **base_install}
         return run_storm(task, folder, f"openai/{HOSTED}", env)
 
+    def theirs(url: str) -> Outcome:
+        return run_peer(task, folder, peer, HOSTED, url, "mock")
+
     if side == "storm":
-        return on_mock(import_module("tests.mocks.scribe").Scribe(), ours, options.delay)
-    warm(peer)
-    return on_mock(
-        import_module("tests.mocks.peer").reply,
-        lambda url: run_peer(task, folder, peer, HOSTED, url, "mock"),
-        options.delay,
-    )
+        import_seconds(Path(sys.executable), MODULES)  # to warm the disk's cache, as for the peer
+        start_up = import_seconds(Path(sys.executable), MODULES)
+        figures = on_mock(import_module("tests.mocks.scribe").Scribe(), ours, options.delay)
+    else:
+        warm(peer)
+        start_up = import_seconds(peer.python, "knowledge_storm")
+        figures = on_mock(import_module("tests.mocks.peer").reply, theirs, options.delay)
+    return {**figures, "Start-up, s": start_up}
 
 
 def on_engine(side: str, task: Task, peer: Peer, model: str, folder: Path) -> Outcome:

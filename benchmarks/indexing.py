@@ -1,5 +1,6 @@
 """Time and peak memory of indexing generated corpora: `python -m benchmarks.indexing`."""
 
+import argparse
 import asyncio
 import os
 import random
@@ -60,19 +61,31 @@ def report(case: str, folder: Path) -> None:
     )
 
 
+def vault(scratch: Path) -> None:
+    generate(scratch / "vault", 10_000, paragraphs=6)
+    report("10,000 notes of 300 words", scratch / "vault")
+    with (scratch / "vault" / "0" / "note 0.md").open("a", encoding="utf-8") as note:
+        note.write("\n\nOne more thought.")
+    report("The same, after one edit", scratch / "vault")
+
+
+def pages(scratch: Path) -> None:
+    for count in (150, 1500):
+        generate(scratch / str(count), count, paragraphs=46)
+        report(f"{count:,} pages of 2,300 words", scratch / str(count))
+    report("The same, unchanged", scratch / "1500")
+
+
 def main() -> None:
+    corpora = {"pages": pages, "vault": vault}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=corpora, default=corpora)
+    chosen = parser.parse_args().only
     print("| Case | Wall, s | CPU, s | Peak, MB | Load |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["STORM_CACHE_DIR"] = str(Path(scratch, "cache"))
-        vault = Path(scratch, "vault")
-        generate(vault, 10_000, paragraphs=6)
-        report("10,000 notes of 300 words", vault)
-        with (vault / "0" / "note 0.md").open("a", encoding="utf-8") as note:
-            note.write("\n\nOne more thought.")
-        report("The same, after one edit", vault)
-        for pages in (150, 1500):
-            generate(Path(scratch, str(pages)), pages, paragraphs=46)
-            report(f"{pages:,} pages of 2,300 words", Path(scratch, str(pages)))
+        for name in chosen:
+            corpora[name](Path(scratch))
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ def main(job: dict[str, Any], key: str) -> None:
     modules.persona_generator.get_wiki_page_title_and_toc = no_wikipedia
     encoder = modules.storm_dataclass.SentenceTransformer
     modules.storm_dataclass.SentenceTransformer = lambda _: encoder(job["encoder"])
-    begun = []
+    begun: list[None] = []
 
     def counted(**request: Any) -> Any:
         begun.append(None)

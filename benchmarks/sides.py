@@ -87,7 +87,6 @@ def run_storm(task: Task, folder: Path, model: str, env: Mapping[str, str]) -> O
     (folder / "cache").mkdir()
     if (models := cache_dir() / "models").is_dir():
         (folder / "cache" / "models").symlink_to(models.resolve())
-    subprocess.run([sys.executable, "-c", "import storm.job, storm.lm.question"], check=True)
     command = [
         *(sys.executable, "-m", "storm", "research", task.topic, "--source", task.sources),
         *("--max-perspectives", task.perspectives, "--max-turns", task.turns),
@@ -97,6 +96,13 @@ def run_storm(task: Task, folder: Path, model: str, env: Mapping[str, str]) -> O
     cost = _timed(command, folder, {**own, **env}, "")
     result = json.loads((folder / "out").read_bytes())
     return Outcome(cost=cost, article=folder / result["article"], usage=result["usage"])
+
+
+def import_seconds(python: Path, modules: str) -> float:
+    """From the start of a process to the end of these imports."""
+    began = time.time()
+    code = f"import time, {modules}; print(time.time())"
+    return float(subprocess.check_output([python, "-c", code]).split()[-1]) - began
 
 
 def _snippets(sources: Path) -> list[list[str]]:
