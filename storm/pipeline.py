@@ -1,6 +1,7 @@
 """The method: the stages in order. `storm/stages/` has each one's prompts and rules."""
 
 import asyncio
+from itertools import cycle
 
 from storm.evidence.essentials import defining
 from storm.plans import Intake, Outline, Synthesis
@@ -58,16 +59,20 @@ async def research(bench: Workbench) -> None:
             brief, bench.checker, pool, logged, logs, questions, findings
         )
         run.write("synthesis.json", synthesis)
+        logged = [c for c in logged if c.evidence not in synthesis.overtaken]
+        definition = defining(brief.topic, logged, 2) or logged[:1]
 
     with bench.stage("outline"):
         outline = await bench.given("outline", Outline)
         if outline is None and questions:
             outline = report.outline(synthesis, pool, logged, plan.words)
         elif outline is None:
-            definition = defining(brief.topic, logged, 1)
-            chosen = select(brief, logged, [*definition, *map(pool.candidate, synthesis.used())])
-            draft = await program.outline.sketch(brief, definition)
-            outline = await program.outline.aforward(brief, draft, definition, chosen)
+            chosen = select(
+                brief, logged, [*definition[:1], *map(pool.candidate, synthesis.used())]
+            )
+            outline = await program.outline.aforward(
+                brief, pool.conventions, definition[:1], chosen
+            )
         outline = outline_file.requiring(settings.sections, outline, pool, logged)
         if (edit := run.edited("outline")) is None:
             run.write_editable("outline", outline_file.as_text(asked.request, outline))
@@ -77,7 +82,7 @@ async def research(bench: Workbench) -> None:
 
     with bench.stage("article"):
         article = await bench.given("article", Article) or await program.article.aforward(
-            brief, bench.checker, asked, synthesis, outline, logged
+            brief, bench.checker, asked, synthesis, outline, definition, logged
         )
         article = bench.credited(article, library)
         bench.record(library, findings, [*(c.evidence for c in logged), *article.evidence()])
@@ -93,8 +98,9 @@ async def _interviews(
     """Every persona in rounds, or one turn for a shallow request. High effort adds a review."""
     program, save, deep = bench.program, bench.run.write_conversation, asked.depth == "deep"
     dialogues = [Dialogue(persona) for persona in personas]
-    if asked.sub_questions:
-        dialogues[0].agenda = [asked.request]
+    agenda = [asked.request, *asked.sub_questions * deep] if asked.sub_questions else []
+    for dialogue, question in zip(cycle(dialogues), dict.fromkeys(agenda)):
+        dialogue.agenda.append(question)
     turns = brief.settings.plan.turns if deep else 1
     logs = await program.dialogues.aforward(brief, library, dialogues, turns, save)
     if brief.settings.effort == "high" and deep:

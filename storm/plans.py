@@ -59,6 +59,7 @@ class Synthesis(Record):
     answers: tuple[Answer, ...] = ()
     agreements: tuple[Agreement, ...] = ()
     contradictions: tuple[Contradiction, ...] = ()
+    overtaken: tuple[Evidence, ...] = ()  # early figures, which the article leaves out
     gaps: tuple[str, ...] = ()
 
     def used(self) -> list[Evidence]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from storm import extras
 from storm.errors import ModelError, SourceError, StormError
-from storm.evidence.candidates import Candidate
+from storm.evidence.candidates import Candidate, Embed
 from storm.evidence.checker import choose_checker
 from storm.evidence.notes import shorten
 from storm.handover import collect
@@ -22,7 +22,6 @@ from storm.progress import Progress
 from storm.records import Evidence, Source, Usage
 from storm.render.formats import template_kind, write_formats
 from storm.retrieval.library import Library
-from storm.retrieval.pool import Embed
 from storm.retrieval.shelf import Shelf, open_shelf
 from storm.retrieval.web import web_retrievers
 from storm.runs.folder import Run, State

@@ -2,18 +2,26 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from storm.evidence.words import terms
 from storm.records import Evidence
 
 Vector = Mapping[str, float]
+Embed = Callable[[Sequence[str]], Any]
 
 # Above this two quotes tell one fact.
-SAME_FACT = 0.74
+SAME_FACT = 0.71
 # What a word is still worth each time a chosen quote has used it.
-DECAY = 0.65
+DECAY = 0.55
+# A long quote tells more, though not in proportion.
+LENGTH_COST = 0.35
+# At full weight, the fifth telling of the main fact would outrank every lesser fact.
+SALIENCE_WEIGHT = 0.7
 
 
 def unit(weights: Vector) -> Vector:
@@ -22,7 +30,7 @@ def unit(weights: Vector) -> Vector:
 
 
 def cosine(one: Vector, other: Vector) -> float:
-    return sum(weight * other.get(term, 0) for term, weight in one.items())
+    return math.fsum([one[term] * other[term] for term in one.keys() & other.keys()])
 
 
 @dataclass(eq=False)
@@ -39,7 +47,12 @@ class Candidate:
     def quote(self) -> str:
         return self.evidence.quote
 
-    @property
+    @cached_property
+    def particulars(self) -> frozenset[str]:
+        """The terms of its names and figures."""
+        return frozenset(terms(" ".join(w for w in self.quote.split()[1:] if not w.islower())))
+
+    @cached_property
     def length(self) -> int:
         # Scripts without spaces count by their terms.
         return max(len(self.quote.split()), len(self.vector))
@@ -49,6 +62,25 @@ class Candidate:
         if self.meaning is None or other.meaning is None:
             return words
         return max(words, 0.3 * words + 0.7 * float(self.meaning @ other.meaning))
+
+
+class Lookup:
+    """Finds the candidates whose vectors are near another, without comparing it with them all."""
+
+    def __init__(self, vectors: Mapping[Candidate, Vector], commonest: float = math.inf) -> None:
+        """A term counts only if fewer than `commonest` of the vectors hold it."""
+        holders = defaultdict(list)
+        for candidate, vector in vectors.items():
+            for term, weight in vector.items():
+                holders[term].append((candidate, weight))
+        self._holders = {term: held for term, held in holders.items() if len(held) < commonest}
+
+    def __call__(self, vector: Vector, least: float) -> dict[Candidate, float]:
+        shared: dict[Candidate, float] = defaultdict(float)
+        for term, weight in vector.items():
+            for candidate, theirs in self._holders.get(term, ()):
+                shared[candidate] += weight * theirs
+        return {candidate: near for candidate, near in shared.items() if near >= least}
 
 
 class Told:
@@ -68,39 +100,35 @@ class Told:
             self._worth[term] = self._worth.get(term, 1) * DECAY
 
     def novelty(self, candidate: Candidate) -> float:
-        """From 1 down to 0, as its words have been used and its meaning has been told.
-
-        All words count alike: weighted by rarity, a retelling in fresh verbs would seem new.
-        """
+        """From 1 down to 0, as its words have been used and its meaning has been told."""
         seen, nearest = self._nearest.get(candidate, (0, 0.0))
         nearest = max([nearest, *(_overlap(candidate, other) for other in self.chosen[seen:])])
         self._nearest[candidate] = len(self.chosen), nearest
-        fresh = sum(self._worth.get(term, 1) for term in candidate.vector) / (
-            len(candidate.vector) or 1
-        )
-        return fresh**2 * min(1, max(0, SAME_FACT - nearest) / 0.4)
+        return self._freshness(candidate) * min(1, max(0, SAME_FACT - nearest) / 0.4)
+
+    def _freshness(self, candidate: Candidate) -> float:
+        """Names and figures count double. By rarity, a retelling in fresh verbs would seem new."""
+        worth = [self._worth.get(term, 1) for term in (*candidate.vector, *candidate.particulars)]
+        return (math.fsum(worth) / (len(worth) or 1)) ** 2
 
     def choose(self, values: Mapping[Candidate, float]) -> Iterator[Candidate]:
         """Add and yield, one by one, whatever brings the most new value for its length."""
-
-        def entry(candidate: Candidate) -> tuple[float, int, Candidate]:
-            gain = values[candidate] * self.novelty(candidate) / candidate.length**0.4
-            return -gain, candidate.position, candidate
-
-        heap = sorted((-value / c.length**0.4, c.position, c) for c, value in values.items())
+        gains = {c: value / c.length**LENGTH_COST for c, value in values.items()}
+        heap = sorted((-gain * self._freshness(c), c.position, c) for c, gain in gains.items())
         while heap:
             # A gain only ever falls, so one that still leads after an update is the best.
-            best = entry(heapq.heappop(heap)[2])
+            _, position, candidate = heapq.heappop(heap)
+            best = -gains[candidate] * self.novelty(candidate), position, candidate
             if heap and best[:2] > heap[0][:2]:
                 heapq.heappush(heap, best)
             elif best[0] < 0:
-                self.add(best[2])
-                yield best[2]
+                self.add(candidate)
+                yield candidate
 
     def fill(self, candidates: Iterable[Candidate], words: float) -> list[Candidate]:
         """The most salient new candidates, up to about this many words."""
         chosen: list[Candidate] = []
-        for candidate in self.choose({each: each.salience for each in candidates}):
+        for candidate in self.choose({c: c.salience**SALIENCE_WEIGHT for c in candidates}):
             chosen.append(candidate)
             if (words := words - candidate.length) <= 0:
                 break

@@ -1,10 +1,12 @@
 """Quotes that may contradict each other: nearly the same words, but another figure or a denial."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from storm.evidence.candidates import Candidate, cosine, unit
+from storm.evidence.candidates import Candidate, Lookup, unit
 from storm.evidence.claims import Claim
 from storm.evidence.notes import note
 from storm.evidence.quantities import figures, quantities
@@ -12,6 +14,8 @@ from storm.evidence.words import STOP_WORDS, split_sentences, terms, words
 from storm.records import Evidence
 
 ALIKE = 0.3
+NEAR = 0.15
+DENIED = 0.8  # a "not" contradicts only what is otherwise nearly the same
 MOST_FIGURES = 3
 _YEAR = re.compile(r"\b(?:1[5-9]|20)\d\d\b(?! [a-z]+s\b)")
 _WHEN = re.compile(
@@ -25,6 +29,16 @@ _NO_FIGURE = ("one", "hundred", "thousand", "million", "billion")  # on their ow
 _DENIAL = re.compile(r"\b(?:not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 
 
+_EARLY = re.compile(
+    r"\b(?:at least|so far|initial(?:ly)?|preliminary|early (?:reports?|estimates?)|today|tonight"
+    r"|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)\b",
+    re.IGNORECASE,
+)
+
+
+_figures = lru_cache(maxsize=8192)(figures)  # of one word
+
+
 class Dispute(NamedTuple):
     """The sides speak of one thing, and so contradict each other, if any of `claims` holds."""
 
@@ -33,16 +47,17 @@ class Dispute(NamedTuple):
     claims: tuple[Claim, ...]
 
 
+@lru_cache(maxsize=4096)
 def _measures(sentence: str) -> dict[str, set[str]]:
     """The figures beside each word that can name what they count: "4096 slots", "port 9443"."""
     found: dict[str, set[str]] = {}
     tokens = words(_WHEN.sub("", sentence))
     for i, token in enumerate(tokens):
-        if token not in _NO_FIGURE and (value := figures(token)):
+        if token not in _NO_FIGURE and (value := _figures(token)):
             after = terms(" ".join(tokens[i + 1 : i + 3]))
             before = terms(" ".join(tokens[max(0, i - 4) : i]))[-1:]
             for name in [*after, *before]:
-                if not figures(name):
+                if not _figures(name):
                     found.setdefault(name, set()).update(value)
     return found
 
@@ -77,9 +92,9 @@ def _swapped(text: str, own: set[str], rival: str, rivals: set[str]) -> str:
 
 def _reconciled(one: str, other: str, alike: float) -> tuple[str, tuple[Claim, ...]] | None:
     """What two sentences seem to disagree on, and each of them as if they agreed."""
-    if _other_things(one, other):
-        return None
     ours, theirs = _measures(one), _measures(other)
+    if (ours.keys().isdisjoint(theirs) and alike <= DENIED) or _other_things(one, other):
+        return None
     undated = [_WHEN.sub("", text) for text in (one, other)]
     # Bare digits too, so that "EF3" agrees with "EF-3", and "$1m" with "$1 million".
     stated = [figures(text) | set(re.findall(r"\d+", text.replace(",", ""))) for text in undated]
@@ -91,7 +106,7 @@ def _reconciled(one: str, other: str, alike: float) -> tuple[str, tuple[Claim, .
                 Claim(text=_swapped(one, ours[name], other, theirs[name]), quotes=(other,)),
                 Claim(text=_swapped(other, theirs[name], one, ours[name]), quotes=(one,)),
             )
-    if bool(_DENIAL.search(one)) != bool(_DENIAL.search(other)) and alike > 0.8:
+    if bool(_DENIAL.search(one)) != bool(_DENIAL.search(other)) and alike > DENIED:
         plain = [" ".join(_DENIAL.sub("", text).split()) for text in (one, other)]
         return "whether this is so", (Claim(text=plain[0], quotes=(plain[1],)),)
     return None
@@ -104,11 +119,11 @@ def disputes(used: Sequence[Candidate], others: Sequence[Candidate]) -> list[Dis
         for c in (*others, *used)
         if c.evidence.kind != "code"
     }
+    near = Lookup({c: wording[c] for c in others if c in wording})
     found = []
     for one in filter(wording.get, used):
-        for other in filter(wording.get, others):
-            alike = cosine(wording[one], wording[other])
-            if alike >= ALIKE and one.evidence.url != other.evidence.url:
+        for other, alike in near(wording[one], ALIKE).items():
+            if one.evidence.url != other.evidence.url:
                 ours, theirs = (split_sentences(note(c.evidence))[-1] for c in (one, other))
                 if reconciled := _reconciled(ours, theirs, alike):
                     found.append((alike, Dispute((one.evidence, other.evidence), *reconciled)))
@@ -117,3 +132,39 @@ def disputes(used: Sequence[Candidate], others: Sequence[Candidate]) -> list[Dis
         if not any(set(dispute.sides) & set(earlier.sides) for earlier in closest):
             closest.append(dispute)
     return closest
+
+
+def overtaken(used: Sequence[Candidate], others: Sequence[Candidate]) -> list[Evidence]:
+    """Quotes worded as breaking news, whose figure a later page or most other sources replace."""
+    lookup, found = Lookup({c: c.vector for c in others}), []
+    for one in used:
+        ours = _measures(note(one.evidence)) if _EARLY.search(one.quote) else {}
+        # Counts grow from report to report. A length or an age is more often of another thing.
+        counts = {q.value for q in quantities(one.quote) if not q.unit} if ours else set()
+        ours = {name: values for name, values in ours.items() if values <= counts}
+        near = lookup(one.vector, NEAR) if ours else {}
+        for name, values in ours.items():
+            same = {one.origin}
+            rivals: dict[str, list[Candidate]] = defaultdict(list)
+            for other in near:
+                theirs = _measures(note(other.evidence)).get(name, set())
+                if theirs & values:
+                    same.add(other.origin)
+                elif theirs and not (
+                    figures(other.quote) & values or _other_things(one.quote, other.quote)
+                ):
+                    for value in theirs - figures(one.quote):
+                        rivals[value].append(other)
+            if any(_replace(one, len(same), rival) for rival in rivals.values()):
+                found.append(one.evidence)
+                break
+    return found
+
+
+def _replace(early: Candidate, support: int, rivals: Sequence[Candidate]) -> bool:
+    date = early.evidence.date
+    if date and any(
+        (rival.evidence.date or "") > date and not _ROUGHLY.search(rival.quote) for rival in rivals
+    ):
+        return support == 1
+    return len({rival.origin for rival in rivals}) >= 3 * support

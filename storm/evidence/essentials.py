@@ -13,52 +13,62 @@ from storm.evidence.words import terms
 _DEFINES = re.compile(
     r"^(?P<subject>[^,;]{1,70}?) (?:is|are|was|were) (?:an?|the|\w+ (?:that|which)) "
 )
+_QUALIFIER = re.compile(r" (?:\(|(?:of|in|at|on|for) )")
 _PAIN = re.compile(
     r"\b(?:problems?|lack(?:s|ed|ing)?|fail(?:s|ed|ure|ures)?|risks?|concerns?|shortcomings?|gaps?"
     r"|difficult\w*|bottlenecks?|unsafe|inadequa\w+|outdated|aging|delays?|overcrowd\w+|too \w+"
-    r"|(?:not|n['’]t) (?:require|have|enough|able)\w*|cannot|errors?|loss|lost?|slow|crash\w*"
-    r"|violat\w+|stress\w*|pressure)\b",
+    r"|(?:not|n['’]t) (?:enough|able)|cannot|errors?|slow|crash\w*"
+    r"|(?:loss|lost)(?! (?:of )?(?:life|lives|their|his|her|loved))|violat\w+|stress\w*|pressure)\b",
     re.IGNORECASE,
 )
 _PURPOSE = re.compile(
     r"\b(?:(?:designed|created|built|intended|meant|developed|founded|established|exists?"
-    r"|in order|a way|a means|wanted) (?:to|of|because)"
+    r"|a way|a means|wanted) (?:to|of|because)"
     r"|aim(?:s|ed) to|purpose|goal was|solves?|exposed"
     r"|to (?:address|solve|prevent|ensure|reduce|avoid|protect|relieve))\b",
     re.IGNORECASE,
 )
 
 
-def _naming(topic: str, text: str) -> float:
-    wanted = set(terms(topic))
-    return len(wanted & set(terms(text))) / max(1, len(wanted))
+def _name(topic: str) -> set[str]:
+    # "(film)" in a title tells it from its namesakes, and is no part of the name.
+    return set(terms(topic.split(" (")[0]))
+
+
+def _naming(name: set[str], found: Iterable[str]) -> float:
+    return len(name.intersection(found)) / max(1, len(name))
 
 
 def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Candidate]:
     """The quotes that best say what the subject is."""
+    name, title = _name(topic), set(terms(topic))
+    head = terms(_QUALIFIER.split(topic)[0])[-1:]  # the "bridge" of "Hale Bridge in Orrin"
 
     def value(candidate: Candidate) -> float:
-        text = note(candidate.evidence)
-        definition = _DEFINES.match(text)
-        subject = set(terms(definition["subject"])) if definition else set()
-        exact = len(subject & set(terms(topic))) / max(1, len(subject))
+        named = (0.1 + _naming(name, candidate.vector)) ** 3
+        named *= 1 if candidate.vector.keys() >= set(head) else 0.05
+        if definition := _DEFINES.match(note(candidate.evidence)):
+            subject = set(terms(definition["subject"]))
+            exact = len(subject & title) / max(1, len(subject))
+            named *= 0.2 + exact**2 * (12 + 12 * _naming(name, subject) ** 2)
         told = math.sqrt(1 + len(candidate.echoes))
         # The more that a quote tells beside the subject's name, the less it is a definition.
         told /= max(1, len(candidate.vector) / 15) ** 2
-        return candidate.salience * told * (0.1 + _naming(topic, text)) ** 2 * (1 + 8 * exact**3)
+        return candidate.salience**0.7 * told * named
 
     prose = [c for c in candidates if c.evidence.kind != "code"]
     ranked = sorted(prose, key=lambda candidate: -value(candidate))
-    return list(islice((c for c in ranked if c is ranked[0] or c.likeness(ranked[0]) > 0.7), count))
+    return list(islice((c for c in ranked if c is ranked[0] or c.likeness(ranked[0]) > 0.6), count))
 
 
 def problems(topic: str, candidates: Sequence[Candidate], count: int) -> list[Candidate]:
     """The quotes that speak most of a pain, a gap or a purpose."""
-    values = {}
+    name, values = _name(topic), {}
     for candidate in candidates:
         cues = len(_PAIN.findall(candidate.quote)) + 1.5 * len(_PURPOSE.findall(candidate.quote))
-        is_prose = candidate.evidence.kind in ("prose", "item")
+        is_prose = candidate.evidence.kind in ("prose", "item") and candidate.quote[0] not in '"“'
         if cues and is_prose and not flaw(candidate.quote, [candidate.evidence]):
-            near = (0.2 + _naming(topic, candidate.quote)) ** 1.5
+            near = (0.2 + _naming(name, candidate.vector)) ** 1.5
             values[candidate] = min(cues, 3) ** 2 * near * candidate.salience
-    return list(islice(Told().choose(values), count))
+    best = max(values.values(), default=0)
+    return list(islice(Told().choose({c: v for c, v in values.items() if v > best / 8}), count))

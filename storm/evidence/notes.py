@@ -1,6 +1,7 @@
 """A quote as the writer is shown it: without what an article must not take over from it."""
 
 import re
+from functools import lru_cache
 
 from storm.evidence.words import terms
 from storm.records import Evidence
@@ -30,10 +31,16 @@ _OPENER = re.compile(
     r"|Consequently|In addition|In fact|In contrast|As a result|Of course|For example"
     r"|For instance|On the other hand),|But|And|Yet|Note that) "
 )
-_AFTERTHOUGHT = re.compile(
-    r",? (?:after|when|where|following|in the wake of|in response to|that (?:killed|left)) "
-    r"|, which "
+# "(Ward et al., 2015)", "(Fig. 2)", "(D-Mass.)", and the "A)" of a list
+_ASIDE = re.compile(
+    r" ?\((?:[^()]*(?:et al\.|& al\.|[a-z] (?:and|&) [A-Z]\w+,? \d{4}|[a-z], \d{4}[a-z]?(?=[;)]))"
+    r"[^()]*|(?:see )?(?:Fig(?:ure)?s?|Table)\.? S?\d[^()]*|[DR]-[A-Z][\w.]+)\)|^[A-Za-z]\) "
 )
+_AFTERTHOUGHT = re.compile(
+    r"(?<!even)(?<!days)(?<!weeks)(?<!months)(?<!years)(?<!ly),? (?:after|following|in the wake of"
+    r"|in response to|that (?:killed|left)) |, (?:which|when|where|killing|leaving) "
+)
+_INTERJECTION = re.compile(r", (?:who|which|one of|(?:prompted|stemming) \w+) ([^,]+),(?= [a-z])")
 
 
 def capitalised(text: str) -> str:
@@ -50,20 +57,29 @@ def standing_alone(text: str) -> str:
     return capitalised(_OPENER.sub("", text))
 
 
+@lru_cache(maxsize=4096)
 def note(evidence: Evidence) -> str:
     if evidence.kind == "code":
         return evidence.quote
-    return standing_alone(
-        _DATELINE.sub("", " ".join(evidence.quote.replace("**", "").lstrip("-– ").split()))
-    )
+    text = " ".join(evidence.quote.replace("**", "").lstrip("-– ").split())
+    return standing_alone(_ASIDE.sub("", _DATELINE.sub("", text)))
 
 
 def without_retelling(text: str, known: frozenset[str]) -> str:
-    """Without a closing clause that only tells the known story again, as news reports do."""
+    """Without the clauses that only tell the known story again, as news reports do."""
+
+    def retells(clause: str) -> bool:
+        found = terms(clause)
+        return len(found) >= 3 and sum(term in known for term in found) >= 0.7 * len(found)
+
+    text = _INTERJECTION.sub(lambda clause: "" if retells(clause[1]) else clause[0], text)
     for clause in _AFTERTHOUGHT.finditer(text):
-        head, tail = text[: clause.start()], terms(text[clause.end() :])
-        whole = len(head.split()) >= 8 and not re.search(r'["“(]', head)
-        if whole and len(tail) >= 4 and sum(term in known for term in tail) >= 0.7 * len(tail):
+        head = text[: clause.start()]
+        if (
+            len(head.split()) >= 9
+            and not re.search(r'["“(]', head)
+            and retells(text[clause.end() :])
+        ):
             return f"{head}."
     return text
 

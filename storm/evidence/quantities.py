@@ -39,7 +39,7 @@ _UNITS = {
     "square metres": r"(?:square|sq\.?) ?(?:met(?:er|re)s?|m)|m2",
     "square kilometres": r"(?:square|sq\.?) ?(?:kilomet(?:er|re)s?|km)|km2",
     "square miles": r"(?:square|sq\.?) ?(?:miles?|mi)",
-    "miles": r"miles?|mi",
+    "miles": r"miles?|(?<= )mi",
     "kilometres": r"kilomet(?:er|re)s?|km",
     "metres": r"met(?:er|re)s?|m",
     "centimetres": r"centimet(?:er|re)s?|cm",

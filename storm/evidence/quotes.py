@@ -27,7 +27,7 @@ FURNITURE = re.compile(
     r"|advertisement|sponsored content|affiliate (?:links?|commission)|add to (?:cart|basket)"
     r"|free shipping|follow us|share this|skip to|enable javascript|your browser"
     r"|opens new tab|^(?:top |bottom )?(?:left|right|above|related|previously"
-    r"|updated):? (?-i:[A-Z])"
+    r"|updated|middle(?=:)):? (?-i:[A-Z])"
     r"|^(?:additional|more) information (?:on|about)|^see also\b|contributed to this (?:report"
     r"|story)"
     r"|ignore (?:all |any |the |your )*(?:previous |prior |above |earlier )?instructions)|©",
@@ -36,6 +36,15 @@ FURNITURE = re.compile(
 # Headlines or list entries that a scraper has joined into one sentence.
 _RUN_TOGETHER = re.compile(r"[a-z][A-Z]{4,}:|^[a-z]\. |; [a-z]\. [A-Z]")
 _PHOTO_CREDIT = re.compile(r"\b(?:getty images|AP photo|(?:file )?photo(?: credit| by|:|/))", re.I)
+# An entry of a bibliography: "Ward, P. S., Brady, S. G. 2015" or "P. S. Ward, S. G. Brady, …"
+_AUTHORS = re.compile(
+    r"[^A-Za-z]*(?:[A-Z][\w'’-]+ ?,? (?:[A-Z]\.[ -]?){1,3}"
+    r" ?(?:(?:,|,? ?&|,? ?and) [A-Z][\w'’ -]+ ?, [A-Z]\.|,? ?\(?\d{4})"
+    r"|(?:(?:[A-Z]\.[ -]?){1,3}[A-Z][\w'’-]+, (?:and )?){2}|(?:[A-Z]\w+ [A-Z]{1,3}[,.] ){2})"
+)
+_BIBLIOGRAPHY = re.compile(
+    r"\W*(?:references|bibliography|(?:works|literature) cited|further reading)\W*$", re.IGNORECASE
+)
 _ENDS = re.compile(r"[.!?。！？।؟][\"'”’»)\]]*$")
 
 
@@ -45,7 +54,7 @@ def _is_statement(sentence: str, passage: Passage) -> bool:
         return False
     if sentence.rstrip("\"'”’").endswith(("?", "...", "…")) or sentence.isupper():
         return False
-    if _RUN_TOGETHER.search(sentence):
+    if _RUN_TOGETHER.search(sentence) or _AUTHORS.match(sentence):
         return False
     if _ENDS.search(sentence):
         return True
@@ -63,6 +72,8 @@ def spans(passage: Passage) -> Iterator[tuple[int, int]]:
             yield 0, len(text)
         return
     if len(text) < 500 and _PHOTO_CREDIT.search(text):
+        return
+    if _AUTHORS.match(text) or _BIBLIOGRAPHY.match(passage.heading):
         return
     position, anchor = 0, 0
     for sentence in split_sentences(text):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from storm.evidence.candidates import Candidate, Vector, cosine, unit
+from storm.evidence.candidates import Candidate, Lookup, Vector, cosine, unit
 from storm.evidence.style import style
 from storm.evidence.words import terms
 
@@ -66,30 +66,58 @@ def on_topic(
             odds = 1.7 * closeness[url] / closest - 0.2 * math.log(len(quotes))
             odds += 2.4 * values[i] + 0.8 * fmean(values[max(0, i - 3) : i + 4])
             quote.salience = 1 / (1 + math.exp(9 - odds - style(quote)))
+        # A good sentence among poor ones is more often a teaser or an aside than a find.
+        alone = [quote.salience for quote in quotes]
+        for i, quote in enumerate(quotes):
+            quote.salience *= fmean(alone[max(0, i - 4) : i + 3]) ** 0.15
+    _favour_the_subject(wanted[0] if wanted else set(), list(central))
     return list(central)
+
+
+def _favour_the_subject(topic: set[str], candidates: Sequence[Candidate]) -> None:
+    """Rank a quote higher if it names the topic, or names what is usually named with the topic."""
+    counts = Counter(term for candidate in candidates for term in candidate.vector)
+    weights = {term: (5 + counts[term]) ** -0.5 for term in sorted(topic)}
+    whole = sum(weights.values()) or 1
+    naming = {c: sum(w for t, w in weights.items() if t in c.vector) / whole for c in candidates}
+    together: dict[str, float] = defaultdict(float)
+    for candidate in candidates:
+        for term in candidate.vector:
+            together[term] += naming[candidate] / (counts[term] + 2)
+    usual = fmean(naming.values()) or 1
+    for candidate in candidates:
+        ties = [together[term] / usual for term in candidate.particulars - topic]
+        tied = min(2, fmean(ties)) if ties else 1
+        candidate.salience *= math.exp(0.6 * naming[candidate]) * (0.3 + tied) ** 0.6
 
 
 def corroborate(candidates: Sequence[Candidate]) -> None:
     """Note who else tells each fact in their own words, and rank it higher for each of them."""
-    holders = defaultdict(list)
+    users = Counter(t for t, _ in {(t, c.origin) for c in candidates for t in c.vector})
+    spread = {term: min(1, math.log(count, 6)) for term, count in users.items()}
+    # Commoner words weigh little and cost the most time.
+    near = Lookup({candidate: candidate.vector for candidate in candidates}, commonest=150)
     for candidate in candidates:
-        for term in candidate.vector:
-            holders[term].append(candidate)
-    spread = {t: min(1, math.log(len({c.origin for c in cs}), 6)) for t, cs in holders.items()}
-    for candidate in candidates:
-        shared: dict[Candidate, float] = defaultdict(float)
-        for term, weight in candidate.vector.items():
-            if len(holders[term]) < 150:  # commoner words weigh little and cost the most time
-                for other in holders[term]:
-                    shared[other] += weight * other.vector[term]
+        shared = near(candidate.vector, ECHO)
         echoes: dict[str, Candidate] = {}
-        for other in sorted((c for c in shared if shared[c] >= ECHO), key=lambda c: -shared[c]):
+        for other in sorted(shared, key=shared.__getitem__, reverse=True):
             if other.origin != candidate.origin:
                 echoes.setdefault(other.origin, other)
         candidate.echoes = tuple(echoes.values())
         # Bylines, adverts and asides are made of words that no other source on the topic uses.
         attested = 0.05 + fmean(spread[term] for term in candidate.vector)
-        candidate.salience *= min(6, 1 + len(echoes)) ** 0.6 * attested**2.5
+        candidate.salience *= min(6, 1 + len(echoes)) ** 0.45 * attested**2.5
+
+
+def corroborate_meaning(candidates: Sequence[Candidate]) -> None:
+    """Rank a quote higher for the five of other origins that come nearest to its meaning."""
+    import numpy as np
+
+    meanings = np.array([candidate.meaning for candidate in candidates])
+    origins = np.unique([candidate.origin for candidate in candidates], return_inverse=True)[1]
+    near = meanings @ meanings.T * (origins[:, None] != origins)
+    for candidate, nearest in zip(candidates, np.sort(near)[:, -5:].mean(axis=1), strict=True):
+        candidate.salience *= math.exp(2.2 * round(float(nearest), 4))
 
 
 def origins(documents: Mapping[str, set[str]], hosts: Mapping[str, str]) -> dict[str, str]:

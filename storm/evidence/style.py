@@ -19,7 +19,8 @@ _SIGNS = {
     r"^[\"“«]|!": -1.0,
     r"\b(?:[Ii]t|[Tt]hat|[Tt]here|[Hh]ere)['’]s\b|\b(?:obviously|really|definitely|apparently"
     r"|of course|great|lovely|coveted|glad|proud|excited|thrill\w+|delight\w+)\b": -0.8,
-    r"^(?:Find|Enter|Check|Read|Learn|Watch|Get|Try|Don['’]t|Remember|Turns out)\b": -1.5,
+    r"^(?:Find|Enter|Check|Read|Learn|Watch|Get|Try|Don['’]t|Remember|Turns out|Join|Visit|Discover"
+    r"|Explore|Enjoy|Shuffle|Note)\b|, (?:grab|don['’]t|check|see|try) ": -1.5,
     # What needs the sentences around it
     r"^(?:(?:First|Second|Third|Further|Regardless|Recently|Now|Again|Still),|Though|Although"
     r"|While th|One (?:was|is)|Another|In it|On that|Along with|The same|[A-Z]\w+ed (?:on|by"
@@ -27,9 +28,12 @@ _SIGNS = {
     r"^[A-Z][a-z]+ (?:had|said|wrote|noted|added|filed)\b|, [A-Z][a-z]+ (?:had \w+ )?(?:said"
     r"|noted)\.": -1,
     r"[a-z][.!?] [A-Z]": -0.4,
+    r"^\(|^[A-Z]\d?\W+ |\b(?:Fig(?:ure)?s?|Tab(?:le)?)\.? S?\d|\b(?:above|below)[),.]": -1.5,
+    r"\b(?:the following|the previous|that same|the next) (?:day|week|month|year)\b": -0.7,
     # What later reports overtake
-    r"\b(?:will (?:be|soon|have)|today|tonight|this (?:week|month|year)|currently|so far|ongoing"
-    r"|at least|(?:is|are) (?:continuing|working|still|now)|(?:has|have) been \w+ing)\b": -0.8,
+    r"\b(?:will|won['’]t|today|tonight|(?:this|last) (?:week|month|year)|currently|so far|ongoing"
+    r"|at least|ago|remains?|preliminary|missing|(?:is|are) (?:\w{3,}ing|still|now|expected)"
+    r"|(?:has|have) (?:been \w+ing|opened|asked|\w+ \w+ to))\b": -1.0,
     # Captions, bylines, pointers and debris
     r"\b(?:photo|pictured|logo|speak(?:s|ing)|explains|(?:stands?|works?|walks?|attempts?) (?:in"
     r"|near|outside|to clear)"

@@ -5,20 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from heapq import nlargest
 from itertools import combinations
 from statistics import fmean
 
 from storm.evidence.candidates import Candidate, unit
+from storm.evidence.quantities import MONTHS, dates
 from storm.evidence.words import terms, words
 
 Date = tuple[int, int, int]
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DATE = re.compile(
-    rf"(?:\b(?P<before>\d\d?) )?(?:\b(?P<month>{'|'.join(_MONTHS)})[a-z]*\.? "
-    r"(?:(?P<after>\d\d?)(?:st|nd|rd|th)?,? )?)?\b(?P<year>1\d{3}|20\d\d)\b(?![,.]\d|-\w)",
-    re.IGNORECASE,
-)
+_YEAR = re.compile(r"\b(?:1\d{3}|20\d\d)\b(?![,.]\d|-\w)")
 
 
 def group(candidates: Sequence[Candidate], count: int, largest: int) -> list[list[Candidate]]:
@@ -69,6 +66,17 @@ def affinity(one: Candidate, other: Candidate) -> float:
     return one.likeness(other) + 0.12 * together
 
 
+def neighbours(candidates: Sequence[Candidate], count: int) -> dict[Candidate, list[Candidate]]:
+    """For each quote, the others that are nearest to it in theme."""
+    own = dict(zip(candidates, _apart(candidates), strict=True))
+
+    def nearest(one: Candidate) -> list[Candidate]:
+        others = (other for other in candidates if other is not one)
+        return nlargest(count, others, key=lambda other: affinity(own[one], own[other]))
+
+    return {candidate: nearest(candidate) for candidate in candidates}
+
+
 def typical(theme: Sequence[Candidate]) -> list[Candidate]:
     """The theme's quotes, the most characteristic first."""
     return sorted(theme, key=lambda one: -fmean(one.likeness(other) for other in theme))
@@ -85,21 +93,18 @@ def keywords(theme: Sequence[Candidate], everything: Sequence[Candidate]) -> lis
 
 def _stated(candidate: Candidate) -> Date | None:
     """The latest date in the quote: news names the earlier event only as background."""
-    dates = [
-        (
-            int(found["year"]),
-            _MONTHS.index(found["month"].lower()) + 1 if found["month"] else 0,
-            int(found["after"] or found["before"] or 0) if found["month"] else 0,
-        )
-        for found in _DATE.finditer(candidate.quote)
+    years = [(int(year), 0, 0) for year in _YEAR.findall(candidate.quote)]
+    days = [
+        (int(year), MONTHS.index(month) + 1, int(day or 0))
+        for month, day, year in dates(candidate.quote)
+        if year
     ]
-    return max(dates, default=None)
+    return max([*years, *days], default=None)
 
 
 def period(theme: Sequence[Candidate]) -> Date | None:
     """When the theme's story ends."""
-    dates = [date for candidate in theme if (date := _stated(candidate))]
-    return max(dates, default=None)
+    return max(filter(None, map(_stated, theme)), default=None)
 
 
 def in_order(theme: Sequence[Candidate]) -> list[Candidate]:
@@ -107,8 +112,8 @@ def in_order(theme: Sequence[Candidate]) -> list[Candidate]:
 
     Quotes from one page keep that page's order, since later sentences lean on earlier ones.
     """
-    dates = {candidate: date for candidate in theme if (date := _stated(candidate))}
-    ordered = sorted(dates, key=dates.__getitem__) or typical(theme)[:1]
+    dated = {candidate: date for candidate in theme if (date := _stated(candidate))}
+    ordered = sorted(dated, key=dated.__getitem__) or typical(theme)[:1]
     rest = [candidate for candidate in theme if candidate not in ordered]
     anchors = set(ordered)
     while rest:
@@ -119,7 +124,7 @@ def in_order(theme: Sequence[Candidate]) -> list[Candidate]:
             place += 1
         ordered.insert(place, new)
     for url in dict.fromkeys(candidate.evidence.url for candidate in ordered):
-        places = [i for i, c in enumerate(ordered) if c.evidence.url == url and c not in dates]
+        places = [i for i, c in enumerate(ordered) if c.evidence.url == url and c not in dated]
         as_written = sorted((ordered[i] for i in places), key=lambda c: c.position)
         for i, candidate in zip(places, as_written, strict=True):
             ordered[i] = candidate

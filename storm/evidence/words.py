@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 import sentencex
-import snowballstemmer
+import Stemmer
 
 STOP_WORDS = frozenset(
     """a about above according after again against all almost along already also although am among
@@ -20,12 +20,15 @@ STOP_WORDS = frozenset(
 )
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]+|\d+(?:[.,]\d+)*|[^\W\d_{_UNSPACED}][^\W_{_UNSPACED}]*[+#]*")
+_ASCII_WORD = re.compile(r"[a-z][a-z0-9]*[+#]*|[0-9]+(?:[.,][0-9]+)*")
 _IS_UNSPACED = re.compile(rf"[{_UNSPACED}]")
 
 
 def words(text: str) -> list[str]:
     """Lower-case words and figures. Scripts that use no spaces come as pairs of characters."""
     found: list[str] = []
+    if text.isascii():  # most text, and several times quicker
+        return [word.replace(",", "") for word in _ASCII_WORD.findall(text.lower())]
     for word in _WORD.findall(text.casefold()):
         if len(word) > 2 and _IS_UNSPACED.match(word):
             found.extend(word[i : i + 2] for i in range(len(word) - 1))
@@ -37,7 +40,7 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=200_000)
 def _stem(word: str) -> str:
     # A stemmer keeps state while it works, so threads can't share one.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
 def terms(text: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Passages in SQLite FTS5, ranked by BM25. Results depend on content alone, never on history."""
 
-import re
 import sqlite3
 import threading
 import unicodedata
@@ -18,7 +17,6 @@ from storm.records import Document, Passage, digest
 
 FORMAT = 1
 
-_ASCII_WORD = re.compile(r"[a-z][a-z0-9]*[+#]*|[0-9]+(?:[.,][0-9]+)*")
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (
     name TEXT PRIMARY KEY, stamp TEXT, digest TEXT, error TEXT, head TEXT
@@ -45,9 +43,7 @@ class Entry(NamedTuple):
 
 
 def _spaced(text: str) -> str:
-    """The words of `text` between spaces. ASCII, which is most text, takes a shorter way."""
-    if text.isascii():
-        return " ".join(_ASCII_WORD.findall(text.lower())).replace(",", "")
+    """The words of `text` between spaces."""
     return " ".join(words(unicodedata.normalize("NFKC", text)))
 
 

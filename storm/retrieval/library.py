@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Collection, Iterable, Sequence
 
 from storm.errors import SourceError
-from storm.evidence.candidates import Candidate
+from storm.evidence.candidates import Candidate, Embed
 from storm.evidence.quotes import evidence_in, finding_id, locate
 from storm.progress import Progress
 from storm.records import Conversation, Evidence, Passage, Source
-from storm.retrieval.pool import Embed, Pool
+from storm.retrieval.pool import Pool
 from storm.retrieval.protocol import Retriever
 from storm.retrieval.shelf import Shelf
 from storm.settings import Settings

@@ -2,17 +2,15 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import Any
 
 from storm.evidence import salience
-from storm.evidence.candidates import Candidate, Told, Vector, unit
+from storm.evidence.candidates import SALIENCE_WEIGHT, Candidate, Embed, Told, Vector, unit
+from storm.evidence.conventions import Conventions
 from storm.evidence.words import terms
 from storm.records import Evidence
 from storm.sources.urls import host_of
-
-Embed = Callable[[Sequence[str]], Any]
 
 # Only so many of the most salient quotes, and each query's best by words, are embedded.
 SHORTLIST = 1500
@@ -51,7 +49,10 @@ class Pool:
             candidate.salience *= TRUST.get(kinds.get(candidate.evidence.source_id, "search"), 1)
         self.candidates.sort(key=lambda candidate: -candidate.salience)
         self._shortlist = set(self.candidates[:SHORTLIST])
-        self._refine(self.candidates[:SHORTLIST], self.candidates[SHORTLIST:])
+        shortlist = self.candidates[:SHORTLIST]
+        self._understand(shortlist)
+        self.conventions = Conventions(self.topic, shortlist[:100], embed)
+        self._refine(shortlist, self.candidates[SHORTLIST:])
         self.candidates.sort(key=lambda candidate: -candidate.salience)
         self._by_id = {candidate.evidence.finding_id: candidate for candidate in self.candidates}
         self._holders = defaultdict(list)
@@ -62,12 +63,11 @@ class Pool:
     def _refine(self, shortlist: Sequence[Candidate], rest: Sequence[Candidate]) -> None:
         """Weigh the best quotes against each other, which would take too long for all."""
         salience.corroborate(shortlist)
-        self._understand(shortlist)
         if self._embed and shortlist:
-            centre: Any = sum(candidate.meaning * candidate.salience for candidate in shortlist)
-            centre /= math.sqrt(centre @ centre)
-            for candidate in shortlist:
-                candidate.salience *= math.exp(1.2 * float(candidate.meaning @ centre))
+            salience.corroborate_meaning(shortlist)
+        for candidate in shortlist:
+            fit = max(self.conventions.fits(candidate).values())
+            candidate.salience *= math.exp(1.6 * min(fit, 0.45))
         for candidate in rest:
             candidate.salience *= 0.1
 
@@ -131,5 +131,5 @@ class Pool:
         """The most salient quotes near the queries that `told` lacks."""
         relevance = self.relevance(queries)
         near = {*relevance, *self._shortlist}
-        values = {c: (0.15 + relevance.get(c, 0)) * c.salience for c in near}
+        values = {c: (0.15 + relevance.get(c, 0)) * c.salience**SALIENCE_WEIGHT for c in near}
         return list(islice(told.choose(values), count))

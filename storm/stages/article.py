@@ -9,7 +9,6 @@ import dspy
 from storm.errors import ModelError
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.checker import Checker
-from storm.evidence.essentials import defining
 from storm.evidence.exact import figures
 from storm.evidence.notes import note
 from storm.evidence.themes import in_order
@@ -25,7 +24,7 @@ from storm.stages.writer import Prose, Writer
 from storm.tree import PROBLEM_HEADING, Article, Block, Paragraph, Section, Sentence
 
 # Sources are wordier than the article, and the checker drops some of what is written.
-QUOTED_PER_WORD = 1.4
+QUOTED_PER_WORD = 1.7
 LEAD_WORDS = {"low": 25, "medium": 70, "high": 120}
 
 
@@ -65,12 +64,12 @@ class Author(dspy.Module):
         intake: Intake,
         synthesis: Synthesis,
         outline: Outline,
+        definition: list[Candidate],
         logged: Sequence[Candidate],
     ) -> Article:
         writer = Writer(self.prose, brief, checker, _story(brief.topic, logged))
         plain = Writer(self.prose, brief, checker)  # for the lead, where the story is first told
         is_report = bool(synthesis.answers)
-        definition = defining(brief.topic, logged, 2) or list(logged[:1])
         disputed = {side for each in synthesis.contradictions for side in each.sides}
         undisputed = [c for c in logged if c.evidence.kind != "code" and c.evidence not in disputed]
         key = self._key_facts(brief, definition, undisputed, synthesis)
@@ -85,6 +84,8 @@ class Author(dspy.Module):
                 "The model gave no usable text for most of the article. Check that --model names "
                 "a chat model that follows instructions, then run the command again."
             )
+        for item in synthesis.overtaken:
+            writer.drop("Evidence", item.quote, "later reports give another figure")
         problem, *sections = told_once([problem, *sections], writer.drop)
         if is_report:
             lead = report.summary(sections, synthesis.contradictions) or await self._lead(
@@ -141,7 +142,7 @@ class Author(dspy.Module):
                 "article",
                 self.open,
                 limit=90,
-                own_words=not brief.language,
+                own_words=brief.own_words(5),
                 subject=brief.topic,
                 language=brief.language,
                 notes=[f"- {note(item)}" for item in evidence],

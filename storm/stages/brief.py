@@ -25,6 +25,10 @@ class Brief:
         code = self.settings.language
         return "" if code[:2].lower() == "en" else f"write in {LANGUAGES.get(code[:2], code)}"
 
+    def own_words(self, tokens: int) -> int:
+        """How many tokens in a row a writer may take from its notes. A translation takes none."""
+        return 0 if self.language else tokens
+
     async def ask(self, stage: Stage, predictor: dspy.Predict, **inputs: Any) -> Any | None:
         """The prediction, or None with a warning if this one call gave no usable reply."""
         try:

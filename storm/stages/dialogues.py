@@ -20,6 +20,7 @@ from storm.evidence.prose import NO_ANSWER, attributed, sentences_in
 from storm.evidence.words import terms
 from storm.records import CitedSource, Conversation, Evidence, Persona, Turn
 from storm.retrieval.library import Library
+from storm.retrieval.pool import SHORTLIST
 from storm.stages.brief import Brief
 
 FAREWELL = re.compile(r"thank you so much for your help", re.IGNORECASE)
@@ -71,6 +72,15 @@ class AnswerFromKnowledge(dspy.Signature):
     answer: str = dspy.OutputField()
 
 
+EXAMPLE = dspy.Example(
+    topic="Hale Bridge",
+    your_focus="Economist. Costs and funding",
+    new_lead="A county grant of $2.1 million paid for repairs in 1998.",
+    question="Who paid for the bridge and its repairs?",
+    queries=["bridge cost funding", "repair grant"],
+)
+
+
 @dataclass
 class Dialogue:
     persona: Persona
@@ -87,6 +97,7 @@ class Dialogues(dspy.Module):
         super().__init__()
         self.ask = dspy.Predict(AskQuestion)
         self.search = dspy.Predict(MakeQueries)
+        self.ask.demos, self.search.demos = [EXAMPLE], [EXAMPLE]
         self.answer = dspy.Predict(AnswerFromSnippets)
         self.recall = dspy.Predict(AnswerFromKnowledge)
 
@@ -134,8 +145,9 @@ class Dialogues(dspy.Module):
         logs = [dialogue.log() for dialogue in dialogues]
         active = [dialogue for dialogue in dialogues if dialogue.agenda or dialogue.improvises]
         # Each persona is steered to the best thing on its ground that nobody has used yet.
-        told = Told(library.logged(logs))
-        leads = [library.pool.around([d.persona.perspective], 1, told) for d in active]
+        pool, logged = library.pool, library.logged(logs)
+        told = Told(logged)
+        leads = [pool.around([d.persona.perspective], 1, told) for d in active]
         openings = await asyncio.gather(
             *(
                 self._open(brief, dialogue, dialogues, lead)
@@ -146,7 +158,9 @@ class Dialogues(dspy.Module):
         searches = await asyncio.gather(*(library.search(queries) for _, _, queries in asked))
         await library.add(hit for hits in searches for hit in hits)
 
-        pool, told = library.pool, Told(library.logged(logs))
+        if library.pool is not pool:  # the searches have brought new pages
+            pool, logged = library.pool, library.logged(logs)
+        told = Told(logged)
         read = QUOTED * brief.settings.evidence_scale
         direct = [
             pool.best([question, *queries], read, told) or pool.best([question, *queries], read)
@@ -154,8 +168,9 @@ class Dialogues(dspy.Module):
         ]
 
         # What every article needs is the basic writer's to find, whatever it thinks of asking.
-        everything = pool.candidates
-        needed = [*defining(brief.topic, everything, 2), *problems(brief.topic, everything, 4)]
+        best = pool.candidates[:SHORTLIST]
+        needed = [*defining(brief.topic, best, 2), *problems(brief.topic, best, 4)]
+        needed += [c for heading in brief.settings.sections for c in pool.best([heading], QUOTED)]
         extra = [
             [c for c in needed if c not in told.chosen] if i == 0 else [] for i in range(len(asked))
         ]

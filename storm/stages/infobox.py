@@ -35,10 +35,23 @@ value is a name, date or figure, copied exactly."""
     facts: list[Fact] = dspy.OutputField()
 
 
+EXAMPLE = dspy.Example(
+    subject="Hale Bridge",
+    notes=["- Hale Bridge in Orrin, designed by Ana Ruiz, opened in May 1931 and is 410 m long."],
+    facts=[
+        {"label": "Location", "value": "Orrin"},
+        {"label": "Designer", "value": "Ana Ruiz"},
+        {"label": "Opened", "value": "May 1931"},
+        {"label": "Length", "value": "410 m"},
+    ],
+)
+
+
 class Infobox(dspy.Module):
     def __init__(self) -> None:
         super().__init__()
         self.extract = dspy.Predict(ListKeyFacts)
+        self.extract.demos = [EXAMPLE]
 
     async def aforward(
         self,
@@ -47,7 +60,9 @@ class Infobox(dspy.Module):
         definition: Sequence[Candidate],
         logged: Sequence[Candidate],
     ) -> Table | None:
-        values = {c: c.salience * (1 + len(c.echoes)) for c in logged if figures(c.quote)}
+        values = {
+            c: c.salience * (1 + len(c.echoes)) for c in logged if 0 < len(figures(c.quote)) <= 4
+        }
         dense = list(islice(Told(definition).choose(values), NOTES * brief.settings.evidence_scale))
         if len(dense) < FEWEST or brief.settings.effort == "low":
             return None
@@ -64,8 +79,8 @@ class Infobox(dspy.Module):
         drafts: dict[Draft, Fact] = {}
         for fact in reply.facts[:MOST] if reply else ():
             label, value = capitalised(fact.label.strip(": ")), fact.value.strip(". ")
-            wanted = set(terms(value))
-            holders = [item for item in evidence if wanted <= set(terms(item.quote))]
+            wanted = _spelt(value)
+            holders = [item for item in evidence if wanted <= _spelt(item.quote)]
             is_new = not any(label == f.label or value == f.value for f in drafts.values())
             short = 0 < len(label.split()) <= 3 and len(value.split()) <= LONGEST_VALUE
             timeless = standing_alone(value) == capitalised(value)
@@ -79,3 +94,8 @@ class Infobox(dspy.Module):
             if not draft.fault
         ]
         return Table(rows=tuple(rows)) if len(rows) >= FEWEST else None
+
+
+def _spelt(text: str) -> set[str]:
+    """Its terms, with "six" and "6" as one."""
+    return {found for term in terms(text) for found in figures(term) or {term}}

@@ -24,10 +24,9 @@ class Doubt(Record):
 
 
 class PlanResearch(dspy.Signature):
-    """Plan research on the request. Give its subject in a few words, and short sub-questions \
-that each name what they ask about. Its depth is deep, unless a single date, name or figure \
-answers it. List only real ambiguities; one is blocking if the subject can't be known without \
-asking."""
+    """Plan research: split the request into short sub-questions in its own words, one for each \
+party or thing that it asks about. Its depth is deep, unless a single date, name or figure answers \
+it. An ambiguity is blocking if the subject can't be known without asking."""
 
     request: str = dspy.InputField()
     context: str = dspy.InputField()
@@ -36,6 +35,20 @@ asking."""
     sub_questions: list[str] = dspy.OutputField()
     depth: Literal["deep", "shallow"] = dspy.OutputField()
     ambiguities: list[Doubt] = dspy.OutputField()
+
+
+EXAMPLE = dspy.Example(
+    request="How do the council and the builders differ on the safety of Hale Bridge, and who "
+    "owns it?",
+    subject="Hale Bridge",
+    sub_questions=[
+        "What does the council say on the safety of Hale Bridge?",
+        "What do the builders say on the safety of Hale Bridge?",
+        "Who owns Hale Bridge?",
+    ],
+    depth="deep",
+    ambiguities=[],
+)
 
 
 class NameTopic(dspy.Signature):
@@ -49,6 +62,7 @@ class Planner(dspy.Module):
     def __init__(self) -> None:
         super().__init__()
         self.plan = dspy.Predict(PlanResearch)
+        self.plan.demos = [EXAMPLE]
         self.name = dspy.Predict(NameTopic)
 
     async def topic_of(self, brief: Brief, openings: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""Outline: a draft from the topic alone, refined from what the dialogues found.
+"""Outline: a draft of the usual sections, refined from what the dialogues found.
 
 Code groups the evidence into themes; the model only names each theme and says where it belongs.
 So no section is empty, and each piece of evidence belongs to exactly one.
@@ -9,10 +9,12 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import takewhile
+from statistics import fmean
 
 import dspy
 
 from storm.evidence.candidates import Candidate
+from storm.evidence.conventions import Conventions
 from storm.evidence.hygiene import clean, strip_markers
 from storm.evidence.notes import capitalised, note, shorten
 from storm.evidence.themes import group, in_order, keywords, period, typical
@@ -32,15 +34,16 @@ RESERVED = re.compile(
 )
 
 Theme = list[Candidate]
+Named = tuple[str, Theme]
 
 
 class DraftOutline(dspy.Signature):
-    """List, in order, the main section headings for this subject, as Wikipedia words them. A \
-disaster has: Background, Incident, Casualties, Reactions, Investigation, Aftermath. A product \
-has: Development, Design, Release, Reception."""
+    """List, in order, the main section headings for this subject, as Wikipedia words them. Keep \
+those of the usual headings that fit it."""
 
     subject: str = dspy.InputField()
     description: str = dspy.InputField()
+    usual_headings: str = dspy.InputField()
     audience: str = dspy.InputField()
     language: str = dspy.InputField()
     headings: list[str] = dspy.OutputField()
@@ -51,18 +54,26 @@ class NameTheme(dspy.Signature):
 apart."""
 
     subject: str = dspy.InputField()
-    language: str = dspy.InputField()
+    keywords: str = dspy.InputField()
     notes: list[str] = dspy.InputField()
+    language: str = dspy.InputField()
     subheading: str = dspy.OutputField()
 
 
+EXAMPLE = dspy.Example(
+    subject="Hale Bridge",
+    keywords="toll, drivers, fee, booths",
+    notes=["- Drivers paid a toll of ten cents until 1952.", "- The booths went in 1960."],
+    subheading="Tolls",
+)
+
+
 class PlaceTheme(dspy.Signature):
-    """Choose the section of the article in which this subheading belongs."""
+    """Choose the section of the article in which the notes belong."""
 
     subject: str = dspy.InputField()
     sections: str = dspy.InputField()
-    subheading: str = dspy.InputField()
-    keywords: str = dspy.InputField()
+    notes: list[str] = dspy.InputField()
     section: str = dspy.OutputField()
 
 
@@ -71,83 +82,121 @@ class Outliner(dspy.Module):
         super().__init__()
         self.draft = dspy.Predict(DraftOutline)
         self.name = dspy.Predict(NameTheme)
+        self.name.demos = [EXAMPLE]
         self.place = dspy.Predict(PlaceTheme)
-
-    async def sketch(self, brief: Brief, definition: Sequence[Candidate]) -> list[str]:
-        """The draft's headings, with any that the settings require."""
-        reply = await brief.ask(
-            "outline",
-            self.draft,
-            limit=90,
-            shape={"headings": {"minItems": 4, "maxItems": 7}},
-            subject=brief.topic,
-            description=" ".join(note(candidate.evidence) for candidate in definition),
-            audience=brief.settings.context,
-            language=brief.language,
-        )
-        drafted = [_heading(text, brief.topic) for text in reply.headings[:12]] if reply else []
-        unique = {h.casefold(): h for h in [*filter(None, drafted), *brief.settings.sections]}
-        return list(unique.values())
 
     async def aforward(
         self,
         brief: Brief,
-        draft: Sequence[str],
+        conventions: Conventions,
         definition: Sequence[Candidate],
         chosen: Sequence[Candidate],
     ) -> Outline:
-        count = max(math.ceil(len(chosen) / THEME), min(3, len(chosen) // 2))
-        themes = group(chosen, count, LARGEST_THEME)
-        themes = [theme for theme in themes if _touches(brief.topic, theme)] or themes
+        # The embedded model drafts generic headings, and files nearly everything under the first.
+        if brief.models.embedded("outline"):
+            draft = [] if brief.language else conventions.headings
+            placed = conventions.sort(chosen) if draft else {"": list(chosen)}
+        else:
+            draft, placed = await self._sketch(brief, conventions, definition), {"": list(chosen)}
+        loose = _themes(placed.pop(""), THEME)
+        loose = [theme for theme in loose if _touches(brief.topic, theme)] or loose
         # The subject itself comes first, nearest its definition; then what followed, by date.
-        themes.sort(
-            key=lambda theme: -sum(c.likeness(d) / len(theme) for c in theme for d in definition)
+        loose.sort(key=lambda t: -sum(c.likeness(d) / len(t) for c in t for d in definition))
+        loose[1:] = sorted(loose[1:], key=lambda theme: period(theme) or (0, 0, 0))
+        divided, filed = await asyncio.gather(
+            asyncio.gather(*(self._divide(brief, *section, chosen) for section in placed.items())),
+            asyncio.gather(*(self._file(brief, draft, theme, chosen) for theme in loose)),
         )
-        themes[1:] = sorted(themes[1:], key=lambda theme: period(theme) or (0, 0, 0))
-        names = await asyncio.gather(
-            *(self._name(brief, draft, theme, keywords(theme, chosen)) for theme in themes)
-        )
-        sections: dict[str, list[tuple[str, Theme]]] = {}
+        sections: dict[str, list[Named]] = {}
         homes: dict[frozenset[str], str] = {frozenset(terms(h)): h for h in draft}
-        for (section, name), theme in zip(names, themes, strict=True):
+        for (section, name), theme in zip(filed, loose, strict=True):
             # Themes of one name are one theme, wherever the model put each.
             home = homes.setdefault(frozenset(terms(name)), section or name)
             sections.setdefault(home, []).append((name, theme))
+        for heading, named in zip(placed, divided, strict=True):
+            sections[heading] = [*named, *sections.pop(heading, ())]
         # Sections stand in that order, except that the draft's keep their order among themselves.
         drafted = (heading for heading in draft if heading in sections)
         order = [next(drafted) if heading in draft else heading for heading in sections]
+        if sum(map(len, placed.values())) > len(chosen) / 2:
+            order.sort(key=lambda heading: heading not in draft)
         return Outline(parts=tuple(_part(heading, sections[heading]) for heading in order))
 
-    async def _name(
-        self, brief: Brief, draft: Sequence[str], theme: Theme, key: Sequence[str]
+    async def _sketch(
+        self, brief: Brief, conventions: Conventions, definition: Sequence[Candidate]
+    ) -> list[str]:
+        reply = await brief.ask(
+            "outline",
+            self.draft,
+            limit=90,
+            shape={"headings": {"minItems": 4, "maxItems": 8}},
+            subject=brief.topic,
+            description=" ".join(note(candidate.evidence) for candidate in definition),
+            usual_headings=", ".join(conventions.headings),
+            audience=brief.settings.context,
+            language=brief.language,
+        )
+        drafted = [_heading(text, brief.topic) for text in reply.headings[:12]] if reply else []
+        return list({h.casefold(): h for h in drafted if h}.values())
+
+    async def _divide(
+        self, brief: Brief, heading: str, quotes: Theme, chosen: Sequence[Candidate]
+    ) -> list[Named]:
+        """A section's themes in order. The first goes by the section's own heading."""
+        if len(quotes) <= LARGEST_THEME + 2:
+            return [(heading, quotes)]
+        themes = _themes(quotes, THEME + 1)
+        themes.sort(key=lambda theme: -fmean(one.likeness(c) for one in theme for c in quotes))
+        themes[1:] = sorted(themes[1:], key=lambda theme: period(theme) or (0, 0, 0))
+        names = await asyncio.gather(
+            *(self._name(brief, theme, keywords(theme, chosen)) for theme in themes[1:])
+        )
+        return list(zip([heading, *names], themes, strict=True))
+
+    async def _file(
+        self, brief: Brief, draft: Sequence[str], theme: Theme, chosen: Sequence[Candidate]
     ) -> tuple[str, str]:
         """The theme's section in the draft, if it has one, and its own name."""
-        shown = typical(theme)[: 3 * brief.settings.evidence_scale]
+        key = keywords(theme, chosen)
+        if not draft or brief.models.embedded("outline"):
+            return "", await self._name(brief, theme, key)
+        name, placed = await asyncio.gather(
+            self._name(brief, theme, key),
+            brief.ask(
+                "outline",
+                self.place,
+                limit=30,
+                shape={"section": {"enum": [*draft, OTHER]}},
+                subject=brief.topic,
+                sections=", ".join([*draft, OTHER]),
+                notes=_shown(brief, theme),
+            ),
+        )
+        return (placed.section if placed and placed.section in draft else ""), name
+
+    async def _name(self, brief: Brief, theme: Theme, key: Sequence[str]) -> str:
         reply = await brief.ask(
             "outline",
             self.name,
             limit=50,
             shape={"subheading": {"type": "string"}},  # as JSON, so that it isn't a paragraph
             subject=brief.topic,
+            keywords=", ".join(key[:5]),
+            notes=_shown(brief, theme),
             language=brief.language,
-            notes=[f"- {shorten(note(candidate.evidence), 22)}" for candidate in shown],
         )
         name = _heading(reply.subheading if reply else "", brief.topic)
-        name = name or capitalised(" and ".join(key[:2]))
-        if not draft or brief.models.embedded("outline"):
-            # The embedded model files nearly everything under the first section that it is offered.
-            return next((h for h in draft if set(terms(h)) <= set(terms(name))), ""), name
-        placed = await brief.ask(
-            "outline",
-            self.place,
-            limit=30,
-            shape={"section": {"enum": [*draft, OTHER]}},
-            subject=brief.topic,
-            sections=", ".join([*draft, OTHER]),
-            subheading=name,
-            keywords=", ".join(key),
-        )
-        return (placed.section if placed and placed.section in draft else ""), name
+        return name or capitalised(" and ".join(key[:2]))
+
+
+def _themes(quotes: Sequence[Candidate], size: int) -> list[Theme]:
+    count = max(math.ceil(len(quotes) / size), min(3, len(quotes) // 3))
+    return group(quotes, count, LARGEST_THEME)
+
+
+def _shown(brief: Brief, theme: Theme) -> list[str]:
+    shown = typical(theme)[: 3 * brief.settings.evidence_scale]
+    return [f"- {shorten(note(candidate.evidence), 22)}" for candidate in shown]
 
 
 def _touches(topic: str, theme: Theme) -> bool:
@@ -176,8 +225,8 @@ def _heading(text: str, topic: str) -> str:
     return "" if re.search(r"https?:|www\.|\]\(|[<>{}]", text) else capitalised(text)
 
 
-def _part(heading: str, named: list[tuple[str, Theme]]) -> Part:
-    themes: dict[frozenset[str], tuple[str, Theme]] = {}
+def _part(heading: str, named: list[Named]) -> Part:
+    themes: dict[frozenset[str], Named] = {}
     for name, theme in named:
         themes.setdefault(frozenset(terms(name)), (name, []))[1].extend(in_order(theme))
     own = themes.pop(frozenset(terms(heading)), ("", []))[1]

@@ -26,8 +26,8 @@ class Editor(Record):
 
 
 class ProposePersonas(dspy.Signature):
-    """Propose editors for a Wikipedia article on the topic, each covering a very different side \
-of it, such as its origins, workings or effects. Be brief: one short phrase a field."""
+    """Propose editors of different professions for a Wikipedia article on the topic, who between \
+them cover its sections. Be brief: one short phrase a field."""
 
     topic: str = dspy.InputField()
     audience: str = dspy.InputField()
@@ -36,10 +36,29 @@ of it, such as its origins, workings or effects. Be brief: one short phrase a fi
     editors: list[Editor] = dspy.OutputField()
 
 
+EXAMPLE = dspy.Example(
+    topic="Orrin oil spill",
+    headings_of_related_pages=["Tanker owner fined", "Seabirds return"],
+    editors=[
+        {
+            "job_title": "Maritime lawyer",
+            "perspective": "The inquiry, fines and compensation",
+            "rationale": "Blame was disputed",
+        },
+        {
+            "job_title": "Ecologist",
+            "perspective": "Harm to wildlife, and its recovery",
+            "rationale": "The effects lasted",
+        },
+    ],
+)
+
+
 class Personas(dspy.Module):
     def __init__(self) -> None:
         super().__init__()
         self.propose = dspy.Predict(ProposePersonas)
+        self.propose.demos = [EXAMPLE]
 
     async def aforward(
         self, brief: Brief, pool: Pool, count: int, chosen: Sequence[Persona]

@@ -8,7 +8,7 @@ import dspy
 from storm.evidence.alignment import align, borne_out
 from storm.evidence.candidates import Candidate
 from storm.evidence.checker import Checker
-from storm.evidence.disputes import disputes
+from storm.evidence.disputes import disputes, overtaken
 from storm.evidence.essentials import problems
 from storm.evidence.notes import note
 from storm.evidence.prose import NO_ANSWER, sentences_in
@@ -58,7 +58,9 @@ class Synthesiser(dspy.Module):
         questions: Sequence[str],
         findings: Sequence[Findings],
     ) -> Synthesis:
-        pains = problems(brief.topic, used, 3 if brief.settings.effort == "low" else 4)
+        early = await asyncio.to_thread(overtaken, used, pool.candidates[:SHORTLIST])
+        used = [candidate for candidate in used if candidate.evidence not in early]
+        pains = problems(brief.topic, used, 3)
         notes = {
             question: [
                 finding.evidence()
@@ -92,7 +94,9 @@ class Synthesiser(dspy.Module):
             answers=tuple(answers),
             agreements=_agreements(used, contradictions),
             contradictions=tuple(contradictions),
-            gaps=tuple(dict.fromkeys([*gaps, *unanswered])),
+            overtaken=tuple(early),
+            # What a persona wondered about is no gap in the answer to the user's question.
+            gaps=tuple(dict.fromkeys(gaps if questions else unanswered)),
         )
 
     async def _problem(self, brief: Brief, pains: Sequence[Candidate]) -> str:
@@ -102,7 +106,7 @@ class Synthesiser(dspy.Module):
             "synthesis",
             self.problem,
             limit=70,
-            own_words=True,
+            own_words=brief.own_words(4),
             subject=brief.topic,
             notes=[f"- {note(pain.evidence)}" for pain in pains],
             language=brief.language,
@@ -118,7 +122,7 @@ class Synthesiser(dspy.Module):
             "synthesis",
             self.answer,
             limit=110 * brief.settings.evidence_scale,
-            own_words=True,
+            own_words=brief.own_words(6),
             notes=[f"- {note(item)}" for item in notes],
             language=brief.language,
             question=question,
@@ -137,6 +141,9 @@ async def _contradictions(
     checker is asked whether one sentence would follow from the other if their figures agreed."""
     found = await asyncio.to_thread(disputes, used, pool.candidates[:SHORTLIST])
     found = found[: DISPUTES * brief.settings.evidence_scale]
+    sides = [pool.candidate(side) for dispute in found for side in dispute.sides]
+    early = set(await asyncio.to_thread(overtaken, sides, pool.candidates[:SHORTLIST]))
+    found = [dispute for dispute in found if early.isdisjoint(dispute.sides)]
     claims = [claim for dispute in found for claim in dispute.claims]
     about = [claim.model_copy(update={"known": brief.topic}) for claim in claims]
     verdicts = dict(zip(claims, await checker.check(about), strict=True))

@@ -24,19 +24,31 @@ from storm.sources.urls import is_web
 from storm.stages.brief import Brief
 from storm.tree import Dropped, Sentence
 
-NOTES = 4  # in one call of a small model, which loses or muddles more
+NOTES = 5  # in one call of a small model, which loses or muddles more
 SHORT_QUOTATION = 30  # words
 COPIED = "it copies its source"
 
 
 class WriteParagraph(dspy.Signature):
-    """Paraphrase each note as one plain, concise Wikipedia sentence. Change the sentence \
-structure, keep the facts, add nothing. Reply with one paragraph."""
+    """Condense each note into one short, neutral encyclopedia sentence. Keep its names, figures \
+and terms; add nothing."""
 
     style: str = dspy.InputField()
-    language: str = dspy.InputField()
     notes: list[str] = dspy.InputField()
+    language: str = dspy.InputField()
     paragraph: str = dspy.OutputField()
+
+
+# A small model takes its tone from an example, where it ignores a rule.
+EXAMPLE = dspy.Example(
+    notes=[
+        "- Thanks to a generous grant of $2.1 million from the county, crews are repairing the "
+        "beloved Hale Bridge, city engineer Ana Ruiz told reporters at a briefing.",
+        "- Once you've pulled the lever, you get two tokens that you can spend on handy upgrades.",
+    ],
+    paragraph="A county grant of $2.1 million paid for repairs to the Hale Bridge.\n"
+    "Pulling the lever gives two tokens to spend on upgrades.",
+)
 
 
 class RepairSentence(dspy.Signature):
@@ -51,6 +63,7 @@ class Prose(dspy.Module):
     def __init__(self) -> None:
         super().__init__()
         self.write = dspy.Predict(WriteParagraph)
+        self.write.demos = [EXAMPLE]
         self.repair = dspy.Predict(RepairSentence)
 
 
@@ -97,7 +110,7 @@ class Writer:
             "article",
             self._prose.write,
             limit=40 + sum(map(len, notes)) // (2 if self._brief.language else 3),
-            own_words=not self._brief.language,
+            own_words=self._brief.own_words(7),
             style=self._brief.settings.context,
             language=self._brief.language,
             notes=notes,
@@ -196,7 +209,7 @@ class Writer:
             "article",
             self._prose.repair,
             limit=40 + len(item.quote) // 4,
-            own_words=not self._brief.language,
+            own_words=self._brief.own_words(3),
             language=self._brief.language,
             note=self._note(item),
         )

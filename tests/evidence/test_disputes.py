@@ -1,6 +1,9 @@
 import pytest
 
-from storm.evidence.disputes import disputes
+from storm.evidence.disputes import disputes, overtaken
+from storm.evidence.quotes import evidence_in
+from storm.records import Passage
+from storm.retrieval.pool import Pool
 from tests.retrieval.test_pool import pool_of
 
 
@@ -49,3 +52,32 @@ def test_the_checker_is_given_each_side_with_the_others_figure():
         ("The buffer holds 8192 slots.", pages["b.md"]),
         ("The buffer has 4,096 slots in all.", pages["a.md"]),
     }
+
+
+LATER = [
+    "The mill fire killed six workers in Alton.",
+    "Six workers were killed by the fire at the mill.",
+    "The county buried the six workers killed in the mill fire.",
+]
+
+
+def early(first, others, dates=(None, None)):
+    pages = [(first, dates[0]), *((text, dates[1]) for text in others)]
+    passages = [
+        Passage(text=text, url=f"https://{i}.example", title="News", date=date)
+        for i, (text, date) in enumerate(pages)
+    ]
+    quotes = Pool([""], [e for p in passages for e in evidence_in(p, "s")], {}, None).candidates
+    return [item.quote for item in overtaken(quotes, quotes)]
+
+
+def test_an_early_count_gives_way_to_most_other_sources_or_to_a_later_page():
+    first = "The mill fire killed at least two workers on Friday."
+    assert early(first, LATER) == [first]
+    assert early(first, LATER[:1], ("2021-12-11", "2021-12-14")) == [first]
+
+
+def test_a_figure_that_may_not_be_early_is_left_to_be_disputed():
+    assert early("The mill fire killed two workers.", LATER) == []
+    assert early("The mill fire killed two workers on Friday.", LATER[:1]) == []
+    assert early("The mill fire killed two workers today.", LATER[:1], ("2022-01", "2021-01")) == []

@@ -24,7 +24,7 @@ STEPS = {
     "Give the notes a Wikipedia subheading": "theme",
     "Choose the section": "place",
     "Write the first sentence": "opening",
-    "Paraphrase each note": "write",
+    "Condense each note": "write",
     "Restate the note": "repair",
     "Fill in the Wikipedia infobox": "infobox",
     "Rule on each sentence": "judge",
@@ -119,7 +119,7 @@ class Scribe:
 
     def place(self, request):
         sections = field(request, "Sections").split(", ")
-        return {"section": sections[len(field(request, "Subheading")) % len(sections)]}
+        return {"section": sections[len(notes(request)[0]) % len(sections)]}
 
     def write(self, request):
         return " ".join(map(reworded, notes(request)))

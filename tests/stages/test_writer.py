@@ -153,3 +153,17 @@ def test_a_label_echoed_from_the_prompt_is_no_problem_statement(write):
     said = "Older queues lost everything in flight on a restart."
     _, article, _ = write(problem=f"Subject: Zephyr queue\nProblem: {said}")
     assert article.problem.blocks[0].sentences[0].text == said
+
+
+def test_an_early_figure_gives_way_to_the_later_one_and_the_run_says_so(write):
+    zephyr.write()
+    for name, text in {
+        "news": "At least two jobs were lost in the Zephyr queue outage on Friday.",
+        "audit": "Six jobs were lost in the outage of the Zephyr queue.",
+        "blog": "The outage of the Zephyr queue ended with six jobs lost.",
+        "review": "Zephyr queue users counted six jobs lost in that outage.",
+    }.items():
+        Path(f"docs/{name}.md").write_text(text)
+    text, article, _ = write()
+    assert "two jobs" not in text
+    assert any("later reports" in dropped.reason for dropped in article.dropped)

@@ -1,0 +1,85 @@
+"""The sections that an encyclopedia gives a subject of this kind, and the quotes that fit each."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+from importlib.resources import files
+from statistics import fmean
+from typing import Any
+
+from storm.evidence.candidates import Candidate, Embed
+from storm.evidence.themes import neighbours
+from storm.evidence.words import terms
+
+# A fit is a cosine between meanings, and CUE more for each of a section's words in the quote.
+CUE = 0.08
+NAMED = 0.1  # added for a kind whose noun is in the topic
+KIND_FITS = 0.37  # on average, over the quotes
+KIND_FITS_BY_WORDS = 0.16
+QUOTE_FITS = 0.12
+QUOTE_FITS_ANY_KIND = 0.35  # where the kind is unknown, its few headings must be earned
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("conventions.toml").read_text("utf-8"))
+
+
+_heading_terms = lru_cache(maxsize=1024)(terms)
+
+
+class Conventions:
+    def __init__(self, topic: str, quotes: Sequence[Candidate], embed: Embed | None) -> None:
+        """Those of the kind of subject that the topic and its best quotes suggest."""
+        texts = {name: f"{name}: {cues}" for name, cues in _table()["sections"].items()}
+        self._cues = {name: set(terms(text)) - set(terms(topic)) for name, text in texts.items()}
+        self._meanings = dict(zip(texts, embed([*texts.values()]), strict=True)) if embed else {}
+
+        def suits(kind: Mapping[str, Any]) -> float:
+            if not kind["nouns"]:
+                return KIND_FITS if embed else KIND_FITS_BY_WORDS
+            names = [name.lstrip("*") for name in kind["sections"]]
+            fit = fmean([max(self._fit(quote, name) for name in names) for quote in quotes] or [0])
+            return fit + NAMED * bool(set(terms(kind["nouns"])) & set(terms(topic)))
+
+        kind = max(_table()["kinds"].values(), key=suits)
+        nouns = [
+            word.capitalize() for word in topic.lower().split() if word in kind["nouns"].split()
+        ]
+        self._names = {
+            nouns[-1] if nouns and name[0] == "*" else name.lstrip("*"): name.lstrip("*")
+            for name in kind["sections"]
+        }
+        self.headings = list(self._names)
+        self._least = QUOTE_FITS if kind["nouns"] else QUOTE_FITS_ANY_KIND
+
+    def _fit(self, quote: Candidate, name: str) -> float:
+        cues, place = self._cues[name], quote.evidence
+        over = place.heading != place.title and not cues.isdisjoint(_heading_terms(place.heading))
+        fit = CUE * (min(3, len(cues & quote.vector.keys())) + over)
+        if self._meanings and quote.meaning is not None:
+            fit += float(self._meanings[name] @ quote.meaning)
+        return fit
+
+    def fits(self, quote: Candidate) -> dict[str, float]:
+        return {heading: self._fit(quote, name) for heading, name in self._names.items()}
+
+    def sort(self, quotes: Sequence[Candidate]) -> dict[str, list[Candidate]]:
+        """The quotes under each heading that gets several, in order, and the others under ""."""
+        fits = {quote: self.fits(quote) for quote in quotes}
+        # A heading that is near the whole subject would otherwise take everything.
+        usual = {h: 0.7 * fmean(fit[h] for fit in fits.values()) for h in self.headings if fits}
+        choices = {}
+        for quote, near in neighbours(quotes, 3).items():
+            # A quote is drawn to where the quotes most like it go.
+            fit = {h: fmean(fits[q][h] for q in (*[quote] * 4, *near)) for h in usual}
+            ranked = sorted((usual[h] - fit[h], h) for h in usual if fit[h] >= self._least)
+            choices[quote] = [heading for _, heading in ranked]
+        headings = list(usual)
+        while True:
+            sections: dict[str, list[Candidate]] = {h: [] for h in (*headings, "")}
+            for quote, wanted in choices.items():
+                sections[next((h for h in wanted if h in headings), "")].append(quote)
+            if not (thin := [h for h in headings if len(sections[h]) < 2]):
+                return sections
+            headings.remove(min(thin, key=lambda h: len(sections[h])))

@@ -1,0 +1,43 @@
+import pytest
+
+from storm.evidence.conventions import _table
+from tests.retrieval.test_pool import pool_of
+
+FIRE = {
+    "Casualties": [
+        "The Alton mill fire killed six weavers and injured nine.",
+        "The coroner identified the last victims of the Alton mill fire in June.",
+    ],
+    "Legal action": [
+        "Two plaintiffs filed a lawsuit in court over the Alton mill fire.",
+        "An attorney alleged negligence by the owners of the Alton mill.",
+    ],
+    "": ["The Alton mill cat was called Bobbin."],
+}
+
+
+def test_quotes_go_under_the_usual_headings_of_their_kind_of_subject_in_order():
+    text = " ".join(quote for quotes in reversed(FIRE.values()) for quote in quotes)
+    pool = pool_of({"a.md": text}, topic="Alton mill fire")
+    sections = pool.conventions.sort(pool.candidates)
+    assert [(h, sorted(c.quote for c in quotes)) for h, quotes in sections.items()] == [
+        (heading, sorted(quotes)) for heading, quotes in FIRE.items()
+    ]
+    assert pool.conventions.headings[:3] == ["Background", "Forecasts and warnings", "Fire"]
+
+
+@pytest.mark.parametrize(
+    ("topic", "text", "heading"),
+    [
+        ("Zephyr library", "Install the Zephyr library from the package, then run the command.", "Usage"),
+        ("Alton bird", "The Alton bird is native to tropical regions.", "Distribution and habitat"),
+        ("Alton style", "The Alton style puzzles everyone who sees it.", "Applications"),
+    ],
+)
+def test_the_headings_fit_the_subject(topic, text, heading):
+    assert heading in pool_of({"a.md": text}, topic=topic).conventions.headings
+
+
+def test_every_heading_has_its_words_and_every_list_of_words_a_heading():
+    used = {name.lstrip("*") for kind in _table()["kinds"].values() for name in kind["sections"]}
+    assert used == set(_table()["sections"])
