@@ -27,7 +27,6 @@ CONTEXT = 8192  # tokens, shared by the slots
 OWN_WORDS = {
     "dry_multiplier": 2.5,
     "dry_base": 1.08,
-    "dry_allowed_length": 2,
     "dry_penalty_last_n": 2048,
     "dry_sequence_breakers": ["\n"],
 }

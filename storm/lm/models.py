@@ -68,17 +68,20 @@ class Models:
         *,
         limit: int,
         shape: "Shape | None" = None,
-        own_words: bool = False,
+        own_words: int = 0,
         **inputs: Any,
     ) -> "dspy.Prediction":
         """Run `predictor` on the stage's model, or raise `UnusableReply` if one call fails it.
 
         `limit` caps a small model's reply, in tokens. `shape` adds JSON-schema keywords to output
-        fields, as a hint. `own_words` discourages the embedded model from copying its prompt.
+        fields, as a hint. `own_words` discourages the embedded model from copying more tokens in
+        a row than that from its prompt.
         """
         from storm.lm.question import Question
 
-        sampler = dict(engine.OWN_WORDS) if own_words and self.embedded(stage) else {}
+        sampler: dict[str, object] = {}
+        if own_words and self.embedded(stage):
+            sampler = {**engine.OWN_WORDS, "dry_allowed_length": own_words}
         question = Question(predictor, inputs, shape, limit, sampler)
         try:
             prediction = await question.predict(lambda: self._answer(stage, question))
