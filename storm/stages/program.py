@@ -39,12 +39,26 @@ class Program(dspy.Module):
                 state = orjson.loads(read_text(Path(saved)))
                 if {"format": FORMAT, **state}["format"] > FORMAT:
                     raise UsageError(f"{saved} was written by a newer storm. Upgrade storm.")
-                # A step that the file lacks keeps its default, so that older files go on loading.
-                self.load_state({**self.dump_state(), **state})
+                self._adopt(state)
             except (KeyError, TypeError, ValueError) as error:
                 raise UsageError(
                     f"{saved} is not a saved storm program. Write one with Program.save('x.json')."
                 ) from error
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
-        return {"format": FORMAT, **super().dump_state(json_mode)}
+        state = {"format": FORMAT, **super().dump_state(json_mode)}
+        for name, step in self.named_predictors():
+            fields = state[name]["signature"]["fields"]
+            for field, key in zip(fields, step.signature.fields, strict=True):
+                field["name"] = key
+        return state
+
+    def _adopt(self, saved: dict[str, Any]) -> None:
+        """A step or field that the file lacks keeps its default, so that older files load."""
+        ours = self.dump_state()
+        for name in saved.keys() & dict(self.named_predictors()):
+            # DSPy matches fields by position, which would mislabel them once a step gains one.
+            theirs = {field["name"]: field for field in saved[name]["signature"]["fields"]}
+            fields = ours[name]["signature"]["fields"]
+            saved[name]["signature"]["fields"] = [theirs.get(f["name"], f) for f in fields]
+        self.load_state(ours | saved)

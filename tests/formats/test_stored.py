@@ -91,8 +91,18 @@ def test_a_workflow_runs_with_its_persona_and_the_command_that_was_allowed(storm
 
 def test_a_saved_program_keeps_every_step_and_reaches_the_prompt(storm, model, monkeypatch):
     saved = json.loads(Path("program.json").read_text())
-    del saved["metadata"]
-    assert saved.items() <= Program("program.json").dump_state().items()
+    del saved["metadata"], saved["format"]
+    for step in saved.values():  # as if this version had reordered and added fields
+        step["signature"]["fields"] = step["signature"]["fields"][:0:-1]
+    Path("program.json").write_text(json.dumps(saved))
+    loaded, default = Program("program.json").dump_state(), Program().dump_state()
+    for name, step in saved.items():
+        assert loaded[name]["demos"] == step["demos"]
+        assert loaded[name]["signature"]["instructions"] == step["signature"]["instructions"]
+        fields = [each[name]["signature"]["fields"] for each in (loaded, default)]
+        assert all(
+            field in [own, *step["signature"]["fields"]] for field, own in zip(*fields, strict=True)
+        )
     monkeypatch.setenv("STORM_PROGRAM", "program.json")
     model.reply = model.scribe.personas
     assert storm("research", "Zephyr server", "-s", "docs", "--until", "personas").code == 0
