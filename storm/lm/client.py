@@ -4,6 +4,7 @@ import asyncio
 import math
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 from dspy import lm15
@@ -18,6 +19,7 @@ from storm.records import Usage
 from storm.settings import Settings
 
 WAITS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)  # seconds before each further attempt
+QUOTA_WAIT = 32.0  # one more after a 429, so that the waits outlast a quota by the minute
 LONGEST_WAIT = 60.0  # whatever Retry-After says
 TIMEOUTS: dict[Provider, float] = {"local": 1800, "ollama": 600, "server": 300}
 HOSTED_TIMEOUT = 180.0
@@ -66,7 +68,7 @@ class Client:
 
     async def reply(self, call: Call, count: Callable[[Usage], None]) -> Reply:
         """`count` hears of every request that reached the server, whatever became of it."""
-        waits, hung = iter(WAITS), False
+        waits, last_wait, hung = iter(WAITS), iter([QUOTA_WAIT]), False
         while True:
             options = self.wire.request(call, call.limit)[1]
             try:
@@ -75,12 +77,13 @@ class Client:
                 if self._drop_refused(error, options):
                     continue
                 timed_out = not isinstance(error, lm15.LM15Error)
-                wait = next(waits, None)
+                limited = isinstance(error, lm15.RateLimitError)
+                wait = next(chain(waits, last_wait) if limited else waits, None)
                 if wait is None or (hung and timed_out) or not self._may_pass(error):
                     raise self._explain(error) from None
                 hung = hung or timed_out
                 wait = min(getattr(error, "retry_after", None) or wait, LONGEST_WAIT)
-                if isinstance(error, lm15.RateLimitError):
+                if limited:
                     self._limiter.pause(wait)
                 await asyncio.sleep(wait)
 

@@ -11,6 +11,7 @@ from storm.settings import Settings
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     monkeypatch.setattr(client, "WAITS", (0.001,) * len(client.WAITS))
+    monkeypatch.setattr(client, "QUOTA_WAIT", 0.001)
 
 
 class Watcher(Progress):

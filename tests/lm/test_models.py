@@ -139,7 +139,7 @@ async def test_a_burst_of_faults_is_outlasted_and_a_lasting_one_stops(run, say, 
         with pytest.raises(ModelError, match="run the command again") as caught:
             await say(models, "Waves")
     assert not isinstance(caught.value, UnusableReply)
-    assert len(server.requests) == 4 + len(client.WAITS) + 1
+    assert len(server.requests) == 4 + len(client.WAITS) + 1 + (fault.status == 429)
     models.settle()
     assert stored(tmp_path) == [{"reply": GOOD}]
 
