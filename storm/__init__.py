@@ -1,5 +1,6 @@
 """Research a topic and write an article in which every sentence leads to a quote."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from storm.errors import BudgetSpent, GateFailed, ModelError, SourceError, StormError, UsageError
@@ -7,16 +8,19 @@ from storm.progress import Progress
 
 if TYPE_CHECKING:
     from storm.api import aresearch, research
+    from storm.records import Usage
     from storm.result import Result
 else:
+    # Every command imports this package, and `storm --help` has to stay quick.
+    _LAZY = {"aresearch": "api", "research": "api", "Result": "result", "Usage": "records"}
 
     def __getattr__(name: str) -> object:
-        # Every command imports this package, and `storm --help` has to stay quick.
-        if name not in __all__:
+        if name not in _LAZY:
             raise AttributeError(f"module 'storm' has no attribute '{name}'")
-        from storm import api
+        return getattr(import_module(f"storm.{_LAZY[name]}"), name)
 
-        return getattr(api, name)
+    def __dir__() -> list[str]:
+        return [*__all__]
 
 
 __all__ = [
@@ -27,6 +31,7 @@ __all__ = [
     "Result",
     "SourceError",
     "StormError",
+    "Usage",
     "UsageError",
     "aresearch",
     "research",

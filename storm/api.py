@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any, Literal, TypedDict, Unpack
 
 from storm import consent
@@ -72,7 +71,7 @@ async def aresearch(topic: str | None = None, **options: Unpack[Options]) -> Res
     if unknown := {until, redo} - {None, *STAGES}:
         raise UsageError(f"There is no stage '{unknown.pop()}'. Name one of: {', '.join(STAGES)}.")
     progress = options.pop("progress", None) or Progress()
-    with consent.allow_all() if options.pop("allow_commands", False) else nullcontext():
+    with consent.allow_all(options.pop("allow_commands", False)):
         settings = load({name: _plain(value) for name, value in options.items()})
         return await conduct(Job(topic, settings, until, redo), progress)
 

@@ -27,7 +27,9 @@ class Background(Generic[T]):
 
     def _work(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(asyncio.wait([self._task]))
+            # asyncio lets these two stop the loop. `result` raises them in the caller's thread.
+            with suppress(SystemExit, KeyboardInterrupt):
+                runner.run(asyncio.wait([self._task]))
             self._ended.set()
             runner.run(cancel_others())
 

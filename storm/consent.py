@@ -26,9 +26,9 @@ _TOKEN = re.compile(r"(?i)((?:token|key|secret|password)(?:=|(?<=[a-z]) (?=\S*\d
 
 
 @contextmanager
-def allow_all() -> Iterator[None]:
-    """Agree to everything inside the block, remembering nothing: `--allow-commands`."""
-    token = _all_allowed.set(True)
+def allow_all(agreed: bool = True) -> Iterator[None]:
+    """If `agreed`, allow everything inside the block and remember nothing: `--allow-commands`."""
+    token = _all_allowed.set(agreed)
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 import asyncio
 import re
+import sys
 import threading
 from pathlib import Path
 
@@ -54,3 +55,19 @@ def test_a_wrong_keyword_is_a_usage_error(options, cause):
 def test_every_setting_is_a_typed_keyword():
     own = {"until", "redo", "allow_commands", "progress"}
     assert set(Options.__annotations__) == set(Settings.model_fields) | own
+
+
+def test_every_export_is_documented_and_offered_for_completion():
+    assert dir(storm) == sorted(storm.__all__)
+    for name in storm.__all__:
+        assert getattr(storm, name).__name__ == name
+        assert re.search(rf"`(storm\.)?{name}`", DOCS.read_text())
+
+
+def test_a_callback_that_exits_ends_the_call(model):
+    class Impatient(storm.Progress):
+        def stage(self, name):
+            sys.exit(7)
+
+    with pytest.raises(SystemExit, match="7"):
+        storm.research(zephyr.TOPIC, sources=zephyr.write(), progress=Impatient())
