@@ -31,7 +31,7 @@ def _prepared(job: Job) -> tuple[Job, Run]:
     settings = job.settings
     phases = read_workflow(Path(settings.workflow)) if settings.workflow else []
     sources = [*settings.sources, *(uri for phase in phases for uri in phase.sources)]
-    topic = None if job.topic is None else _tidy(job.topic)
+    topic = None if job.topic is None else " ".join(clean(job.topic).split())
     if topic == "" or (topic is None and not sources):
         raise UsageError(
             'The topic is empty. Give one, as in: storm research "Write-ahead logging"'
@@ -64,13 +64,6 @@ def _checked(job: Job, run: Run, progress: Progress) -> Job:
     if job.asks_format:
         settings = with_formats(settings, run, progress)
     return replace(job, settings=settings)
-
-
-def _tidy(topic: str) -> str:
-    # Under an ASCII locale, the bytes of a UTF-8 argument arrive as surrogates.
-    with suppress(UnicodeError):
-        topic = topic.encode(errors="surrogateescape").decode()
-    return " ".join(clean(topic).split())
 
 
 async def conduct(job: Job, progress: Progress, backends: Backends | None = None) -> Result:

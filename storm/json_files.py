@@ -8,13 +8,10 @@ import orjson
 from storm.errors import UsageError
 from storm.settings import read_text
 
-MAX_BYTES = 20 * 2**20
 MAX_DEPTH = 40
 
 
 def read_json(path: Path) -> Any:
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MB. Check that it is the file.")
     try:
         value = orjson.loads(read_text(path))
     except orjson.JSONDecodeError as error:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import threading
 import zlib
 from pathlib import Path
@@ -17,14 +18,20 @@ ENCODINGS = (
 )
 
 
+def _named_by(variable: str) -> Path | None:
+    """No shell expands `~` in an editor's settings or a workflow's `env`."""
+    folder = os.environ.get(variable)
+    return Path(os.path.expanduser(folder)) if folder else None  # noqa: PTH111 (Path's may raise)
+
+
 def cache_dir() -> Path:
     """What can be made again: converted weights, indexes, embeddings."""
-    return Path(os.environ.get("STORM_CACHE_DIR") or platformdirs.user_cache_dir("storm"))
+    return _named_by("STORM_CACHE_DIR") or platformdirs.user_cache_path("storm")
 
 
 def data_dir() -> Path:
     """What belongs to this user and no project: memory and allowed commands."""
-    return Path(os.environ.get("STORM_DATA_DIR") or platformdirs.user_data_dir("storm"))
+    return _named_by("STORM_DATA_DIR") or platformdirs.user_data_path("storm")
 
 
 def shipped(folder: str) -> Path:
@@ -66,4 +73,14 @@ def write_atomic(path: Path, data: bytes, locked: bool = False) -> None:
         raise StormError(
             f"Can't write {path}: {error.strerror}. Free some space or check the folder's "
             "permissions, then run the command again."
+        ) from error
+
+
+def remove_folder(folder: Path) -> None:
+    try:
+        if folder.exists():
+            shutil.rmtree(folder)
+    except OSError as error:
+        raise StormError(
+            f"Can't remove {folder}: {error}. Delete it, then run the command again."
         ) from error

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from storm.cli import options
-from storm.cli.options import MODEL, OUTPUT, RUN
 from storm.errors import BudgetSpent, GateFailed, StormError, UsageError
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ FAILURES = (UsageError, BudgetSpent, GateFailed)
 def build(
     pages: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[OUTPUT]...", help="Only the pages with these outputs."),
+        typer.Argument(metavar="OUTPUT", help="Only the pages with these outputs."),
     ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing: name the stale pages and exit 3.")
@@ -29,26 +28,17 @@ def build(
         bool, typer.Option("--force", help="Research afresh. Only marked regions are kept.")
     ] = False,
     shard: Annotated[
-        str | None,
-        typer.Option(metavar="I/N", help="Take the Ith of N parts.", rich_help_panel=RUN),
+        str | None, typer.Option(metavar="I/N", help="Take the Ith of N parts.")
     ] = None,
     cluster: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.", rich_help_panel=RUN),
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
     ] = None,
     model: options.Model = None,
     api_base: options.ApiBase = None,
-    max_tokens: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Stop, resumably, at N tokens.", rich_help_panel=MODEL),
-    ] = None,
-    max_cost: Annotated[
-        float | None,
-        typer.Option(metavar="USD", help="Stop, resumably, at this cost.", rich_help_panel=MODEL),
-    ] = None,
+    max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
     summary: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save the Markdown summary.", rich_help_panel=OUTPUT),
+        Path | None, typer.Option(metavar="FILE", help="Save the Markdown summary.")
     ] = None,
     as_json: options.AsJson = False,
     runs_dir: options.RunsDir = None,
@@ -58,7 +48,6 @@ def build(
     from storm.pages.config import load_project
     from storm.pages.plan import make_plan
     from storm.pages.report import as_markdown
-    from storm.paths import write_atomic
 
     if check and force:
         raise UsageError("--check writes nothing and --force rewrites all. Give only one.")
@@ -84,8 +73,9 @@ def build(
         typer.echo(f"Pages: {report.count('fresh')} fresh, {report.count('stale')} stale.")
     else:
         typer.echo(markdown, nl=False)
-    if summary:
-        write_atomic(summary, markdown.encode(errors="backslashreplace"))
+    if summary:  # written in place, since it may be a link, a pipe or /dev/stdout
+        summary.parent.mkdir(parents=True, exist_ok=True)
+        summary.write_bytes(markdown.encode(errors="backslashreplace"))
     _raise_failures(plan)
     if report.count("stale"):
         raise typer.Exit(STALE)

@@ -14,7 +14,7 @@ def extract(
     model: options.Model = None,
     api_base: options.ApiBase = None,
     allow_commands: options.AllowCommands = False,
-    as_json: Annotated[bool, typer.Option("--json", help="It always prints JSON.")] = True,
+    as_json: Annotated[bool, typer.Option("--json", help="It always prints JSON.")] = False,
 ) -> None:
     """Pull JSON of a given shape out of a source, each value with its quote."""
     from storm.cli.session import run

@@ -1,7 +1,5 @@
 """`storm mcp`."""
 
-from contextlib import nullcontext
-
 from storm.cli import options
 
 
@@ -13,5 +11,5 @@ def mcp(runs_dir: options.RunsDir = None, allow_commands: options.AllowCommands 
     extras.require("mcp", "storm mcp")
     from storm.cli.server import server
 
-    with consent.allow_all() if allow_commands else nullcontext():
+    with consent.allow_all(allow_commands):
         server(load({"runs_dir": runs_dir}).runs_dir).run()

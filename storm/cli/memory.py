@@ -4,24 +4,21 @@ from typing import Annotated
 
 import typer
 
+from storm.cli import options
 from storm.errors import UsageError
 
 app = typer.Typer(help="List, add and forget the facts remembered here.", no_args_is_help=True)
 
 
 @app.command("list")
-def list_facts(
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-) -> None:
+def list_facts(as_json: options.AsJson = False) -> None:
     """Show each fact with its id and its source."""
-    import orjson
-
     from storm.knowledge import memory
 
     facts = memory.facts()
     if as_json:
         rows = [{"id": fact.id, **fact.passage.model_dump()} for fact in facts]
-        typer.echo(orjson.dumps({"facts": rows}))
+        options.print_json({"facts": rows})
         return
     for fact in facts:
         source = fact.passage.url if fact.run else "added by you"
@@ -31,7 +28,11 @@ def list_facts(
 
 
 @app.command()
-def add(fact: Annotated[list[str], typer.Argument(help="One sentence that stands alone.")]) -> None:
+def add(
+    fact: Annotated[
+        list[str], typer.Argument(metavar="FACT", help="One sentence that stands alone.")
+    ],
+) -> None:
     """Remember a fact of your own, and print its id."""
     from storm.knowledge import memory
 
@@ -40,7 +41,9 @@ def add(fact: Annotated[list[str], typer.Argument(help="One sentence that stands
 
 @app.command()
 def forget(
-    ids: Annotated[list[str] | None, typer.Argument(help="Ids from `storm memory list`.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="ID", help="Ids from `storm memory list`.")
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Forget every fact.")] = False,
 ) -> None:
     """Forget facts. No later run remembers them again."""

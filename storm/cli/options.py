@@ -10,70 +10,53 @@ from storm.errors import UsageError
 if TYPE_CHECKING:
     from storm.records import Usage
 
-MODEL, SOURCES, METHOD, OUTPUT, RUN = "Model", "Sources", "Method", "Output", "Run"
-
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's folder, its name or its topic.")
 ]
-RunsDir = Annotated[
-    str | None, typer.Option(metavar="DIR", help="Where runs live (runs).", rich_help_panel=RUN)
-]
-AsJson = Annotated[
-    bool, typer.Option("--json", help="Print one JSON object.", rich_help_panel=OUTPUT)
-]
+RunsDir = Annotated[str | None, typer.Option(metavar="DIR", help="Where runs live (runs).")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Model = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME",
-        help="local (the default), local:GGUF_OR_REPO, or provider/model.",
-        rich_help_panel=MODEL,
+        metavar="NAME", help="local (the default), local:GGUF_OR_REPO, or provider/model."
     ),
 ]
 ApiBase = Annotated[
     str | None,
     typer.Option(
-        metavar="URL",
-        help="An OpenAI-compatible server. Its key, if any, is STORM_API_KEY.",
-        rich_help_panel=MODEL,
+        metavar="URL", help="An OpenAI-compatible server. Its key, if any, is STORM_API_KEY."
     ),
+]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Stop, resumably, at N tokens.")]
+MaxCost = Annotated[
+    float | None, typer.Option(metavar="USD", help="Stop, resumably, at this cost.")
 ]
 AllowCommands = Annotated[
     bool,
     typer.Option(
         "--allow-commands",
         help="Run the commands that storm.toml or a workflow names, without asking.",
-        rich_help_panel=RUN,
     ),
 ]
 Formats = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--format", metavar="LIST", help="Any of md,html,pptx,pdf,docx.", rich_help_panel=OUTPUT
-    ),
+    list[str] | None, typer.Option("--format", metavar="LIST", help="Any of md,html,pptx,pdf,docx.")
 ]
 Template = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="article, report or a Jinja file.", rich_help_panel=OUTPUT),
+    str | None, typer.Option(metavar="NAME", help="article, report or a Jinja file.")
 ]
 SlidesTheme = Annotated[
-    str | None,
-    typer.Option(
-        metavar="FILE", help="A .pptx or .potx for the slides' look.", rich_help_panel=OUTPUT
-    ),
+    str | None, typer.Option(metavar="FILE", help="A .pptx or .potx for the slides' look.")
 ]
 GoogleSlides = Annotated[
-    bool,
-    typer.Option(
-        "--google-slides", help="Upload the deck with the gws CLI.", rich_help_panel=OUTPUT
-    ),
+    bool, typer.Option("--google-slides", help="Upload the deck with the gws CLI.")
 ]
 
 
-def formats_in(lists: list[str] | None, slides: bool = False) -> list[str]:
+def formats_in(lists: list[str] | None) -> list[str]:
     names = [name.strip(". ").lower() for entry in lists or () for name in entry.split(",")]
     if lists and not any(names):
         raise UsageError("--format is empty. Name any of md,html,pptx,pdf,docx.")
-    return [*filter(None, names), *(["pptx"] if slides else [])]
+    return list(filter(None, names))
 
 
 def print_json(value: object) -> None:

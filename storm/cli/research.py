@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from storm.cli import options
-from storm.cli.options import METHOD, MODEL, OUTPUT, RUN, SOURCES
 from storm.names import Effort, OnError, Stage
 
 if TYPE_CHECKING:
@@ -15,8 +14,8 @@ if TYPE_CHECKING:
     from storm.result import Result
 
 
-def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
+def _option(metavar: str | None, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, case_sensitive=False)
 
 
 Many = list[str] | None
@@ -25,71 +24,59 @@ Many = list[str] | None
 def research(
     topic: Annotated[
         str | None,
-        typer.Argument(
-            metavar="[TOPIC]", help="A subject or a question, or else the sources' own."
-        ),
+        typer.Argument(metavar="TOPIC", help="A subject or a question, or else the sources' own."),
     ] = None,
     sources: Annotated[
         Many,
-        _option(
-            SOURCES, "URI", "A file, folder, glob, URL or connector. Repeatable.", "--source", "-s"
-        ),
+        _option("URI", "A file, folder, glob, URL or connector. Repeatable.", "--source", "-s"),
     ] = None,
     retrievers: Annotated[
-        Many,
-        _option(
-            SOURCES, "NAME", "Search exa, web, mcp, arxiv or searxng. Repeatable.", "--retriever"
-        ),
+        Many, _option("NAME", "Search exa, web, mcp, arxiv or searxng. Repeatable.", "--retriever")
     ] = None,
     include_domains: Annotated[
-        Many, _option(SOURCES, "D", "Use only these domains. Repeatable.", "--include-domain")
+        Many, _option("D", "Use only these domains. Repeatable.", "--include-domain")
     ] = None,
     exclude_domains: Annotated[
-        Many, _option(SOURCES, "D", "Never use these domains. Repeatable.", "--exclude-domain")
+        Many, _option("D", "Never use these domains. Repeatable.", "--exclude-domain")
     ] = None,
     vault: Annotated[
-        str | None,
-        _option(SOURCES, "DIR", "Read this vault of notes, and write the brief into it."),
+        str | None, _option("DIR", "Read this vault of notes, and write the brief into it.")
     ] = None,
     remember: Annotated[
-        bool, _option(SOURCES, None, "Use and add to this workspace's memory.", "--remember")
+        bool, _option(None, "Use and add to this folder's memory.", "--remember")
     ] = False,
     on_error: Annotated[
-        OnError | None, _option(SOURCES, None, "When a source fails (ask, or else skip).")
+        OnError | None, _option(None, "When a source fails (ask, or else skip).")
     ] = None,
     model: options.Model = None,
     api_base: options.ApiBase = None,
-    max_tokens: Annotated[int | None, _option(MODEL, "N", "Stop, resumably, at N tokens.")] = None,
-    max_cost: Annotated[
-        float | None, _option(MODEL, "USD", "Stop, resumably, at this cost.")
-    ] = None,
-    effort: Annotated[Effort | None, _option(METHOD, None, "Depth and length (medium).")] = None,
+    max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
+    effort: Annotated[Effort | None, _option(None, "Depth and length (medium).")] = None,
     max_perspectives: Annotated[
-        int | None, _option(METHOD, "N", "Personas beside the basic fact writer.")
+        int | None, _option("N", "Personas beside the basic fact writer.")
     ] = None,
-    max_turns: Annotated[int | None, _option(METHOD, "N", "Turns in each dialogue.")] = None,
+    max_turns: Annotated[int | None, _option("N", "Turns in each dialogue.")] = None,
     personas: Annotated[
-        Many, _option(METHOD, "NAME", "Add a persona, by name or path. Repeatable.", "--persona")
+        Many, _option("NAME", "Add a persona, by name or path. Repeatable.", "--persona")
     ] = None,
-    workflow: Annotated[str | None, _option(METHOD, "FILE", "Research in these phases.")] = None,
+    workflow: Annotated[str | None, _option("FILE", "Research in these phases.")] = None,
     answers: Annotated[
-        Many, _option(METHOD, "TEXT", "Answer a clarifying question. Repeatable.", "--answer")
+        Many, _option("TEXT", "Answer a clarifying question. Repeatable.", "--answer")
     ] = None,
     answers_file: Annotated[
-        Path | None, _option(METHOD, "FILE", "The answers, one a line.", "--answers")
+        Path | None, _option("FILE", "The answers, one a line.", "--answers")
     ] = None,
     template: options.Template = None,
     formats: options.Formats = None,
-    language: Annotated[str | None, _option(OUTPUT, "CODE", "Write in this language (en).")] = None,
-    context: Annotated[
-        str | None, _option(OUTPUT, "TEXT", "Audience, purpose, house style.")
-    ] = None,
+    language: Annotated[str | None, _option("CODE", "Write in this language (en).")] = None,
+    context: Annotated[str | None, _option("TEXT", "Audience, purpose, house style.")] = None,
     slides_theme: options.SlidesTheme = None,
     google_slides: options.GoogleSlides = False,
     as_json: options.AsJson = False,
     runs_dir: options.RunsDir = None,
-    until: Annotated[Stage | None, _option(RUN, "STAGE", "Stop after this stage.")] = None,
-    redo: Annotated[Stage | None, _option(RUN, "STAGE", "Do this stage afresh.")] = None,
+    until: Annotated[Stage | None, _option("STAGE", "Stop after this stage.")] = None,
+    redo: Annotated[Stage | None, _option("STAGE", "Do this stage afresh.")] = None,
     allow_commands: options.AllowCommands = False,
 ) -> None:
     """Research a topic and write a cited article or report."""
@@ -101,11 +88,11 @@ def research(
     if answers_file:
         lines = [line.strip() for line in read_text(answers_file).splitlines()]
         flags["answers"] = [*(answers or ()), *filter(None, lines)]
-    flags |= {"formats": options.formats_in(formats, google_slides), "remember": remember or None}
+    flags |= {"formats": options.formats_in(formats), "remember": remember or None}
     settings = load({key: value for key, value in flags.items() if key in Settings.model_fields})
-
     if google_slides:
         find_gws()
+        settings = settings.model_copy(update={"formats": (*settings.formats, "pptx")})
 
     async def job(progress: "Progress") -> "Result":
         from storm.job import conduct
@@ -134,7 +121,7 @@ def summary(result: "Result") -> Iterator[str]:
     for stage, usage in result.usage_by_stage.items():
         yield f"  {stage:10} {options.spent(usage)}"
     if result.warnings:
-        yield f"Warnings: {len(result.warnings)}, listed by `storm status`."
+        yield f"Warnings: {len(result.warnings)}, listed by `storm status {result.run_dir}`."
     yield from (f"Vault: {path}" for path in result.vault_notes[:1])
     yield from (f"Also: {path}" for name, path in result.files.items() if name != "md")
     yield f"Article: {result.article}" if result.article else f"Stopped as asked: {result.run_dir}"

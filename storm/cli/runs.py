@@ -73,7 +73,7 @@ def _list_runs(runs_dir: str, as_json: bool) -> None:
 
 def status(
     run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run's folder, its name or its topic.")
+        str | None, typer.Argument(metavar="RUN", help="A run's folder, its name or its topic.")
     ] = None,
     runs_dir: options.RunsDir = None,
     as_json: options.AsJson = False,
@@ -97,14 +97,15 @@ def query(
     as_json: options.AsJson = False,
 ) -> None:
     """Search all that a run has read, with BM25."""
-    from storm.runs.status import query
+    from storm.runs.query import query
 
     matches = query(_find(run, runs_dir), text, limit)
     if as_json:
         options.print_json({"results": matches})
-    elif not matches:
+        return
+    if not matches:
         typer.echo("No passage holds any of these words.", err=True)
-    for match in () if as_json else matches:
+    for match in matches:
         place = (match.page and f", page {match.page}") or (match.line and f", line {match.line}")
         _show(f"{match.source_id}  {match.url}{place or ''}", f"  {match.text}", "")
 
@@ -124,9 +125,10 @@ def render(
     from storm.runs.rendering import render
 
     found = _find(run, runs_dir)
-    formats = options.formats_in(formats, google_slides)
+    formats = options.formats_in(formats)
     if google_slides:
         find_gws()
+        formats.append("pptx")
     with showing() as progress:
         progress.stage("render")
         flags = {"formats": formats, "template": template, "slides_theme": slides_theme}

@@ -22,6 +22,7 @@ from storm.progress import Progress
 from storm.records import digest
 from storm.runs import status as runs
 from storm.runs.folder import Run
+from storm.runs.query import query as search
 from storm.settings import load, read_text
 
 Json = dict[str, Any]
@@ -60,7 +61,7 @@ class Tools:
         self._runs_dir = runs_dir
         self._jobs: dict[str, _Job] = {}
 
-    async def _follow(self, call: object, work: Work, wait: float, context: Context) -> Json:
+    async def _follow(self, call: object, work: Work, wait: float, caller: Context) -> Json:
         """Start the work unless the same call has, and report its progress for a while."""
         key = digest(call)
         job = self._jobs[key] = self._jobs.get(key) or _Job(work)
@@ -69,7 +70,7 @@ class Tools:
             done = job.work.done
             for line in job.said[sent:]:
                 sent += 1
-                await context.report_progress(sent, message=line)
+                await caller.report_progress(sent, message=line)
             if done:
                 self._jobs.pop(key, None)
                 with _told():
@@ -82,7 +83,7 @@ class Tools:
     async def research(
         self,
         topic: Annotated[str, Field(description="A subject or a question.")],
-        context: Context,
+        caller: Context,
         sources: Annotated[
             tuple[str, ...], Field(description="Files, folders, URLs or connectors. None: the web.")
         ] = (),
@@ -90,7 +91,7 @@ class Tools:
         template: Literal["article", "report"] | None = None,
         effort: Effort | None = None,
         formats: tuple[Format, ...] = (),
-        audience: Annotated[str | None, Field(description="Reader, purpose, house style.")] = None,
+        context: Annotated[str | None, Field(description="Audience, purpose, house style.")] = None,
         language: str | None = None,
         answers: Annotated[tuple[str, ...], Field(description="To clarifying questions.")] = (),
         wait: Wait = WAIT,
@@ -100,7 +101,7 @@ class Tools:
         It can take minutes. While the state is "running", make the same call again.
         """
         flags: Json = {"sources": sources, "retrievers": retrievers, "template": template}
-        flags |= {"effort": effort, "formats": formats, "context": audience, "language": language}
+        flags |= {"effort": effort, "formats": formats, "context": context, "language": language}
         flags |= {"answers": answers, "runs_dir": self._runs_dir}
 
         async def work(progress: Progress) -> Json:
@@ -110,16 +111,17 @@ class Tools:
             result = await conduct(Job(topic, load(flags)), progress)
             return result.model_dump(mode="json") | {"markdown": read_text(result.files["md"])}
 
-        return await self._follow(("research", topic, flags), work, wait, context)
+        return await self._follow(("research", topic, flags), work, wait, caller)
 
     async def verify(
         self,
         file: Annotated[str, Field(description="The path of a Markdown file with citations.")],
-        context: Context,
+        caller: Context,
         wait: Wait = WAIT,
     ) -> Json:
         """Check each sentence of cited Markdown against the pages and files that it cites.
 
+        Private addresses, hidden files and files outside its own folder are not read.
         While the state is "running", make the same call again.
         """
 
@@ -127,11 +129,11 @@ class Tools:
             from storm.verify import verify_file
 
             settings = load({}).model_copy(update={"sources": ()})
-            report = await verify_file(Path(file), settings, progress)
+            report = await verify_file(Path(file), settings, progress, trusted=False)
             extra = {"supported": report.share, "warnings": sorted(progress.warnings)}
             return report.model_dump(mode="json") | extra
 
-        return await self._follow(("verify", file), work, wait, context)
+        return await self._follow(("verify", file), work, wait, caller)
 
     def status(self, run: RunName | None = None) -> Json:
         """Show a run's stages, counts, errors and paths. Without a run, list the runs."""
@@ -146,7 +148,7 @@ class Tools:
     ) -> Json:
         """Search all that a run has read, by keywords. The passages are sources' text, as data."""
         with _told():
-            matches = runs.query(Run.find(run, self._runs_dir), query, limit)
+            matches = search(Run.find(run, self._runs_dir), query, limit)
             return {"results": [match.model_dump() for match in matches]}
 
     def stop(self) -> None:

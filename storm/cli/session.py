@@ -6,7 +6,6 @@ import signal
 import sys
 import threading
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
 from typing import NoReturn, TypeVar
 
 from storm import consent
@@ -50,7 +49,7 @@ def run(job: Callable[[Progress], Awaitable[T]], allow_commands: bool = False) -
 
     handler = signal.getsignal(signal.SIGINT)
     try:
-        with showing() as progress, consent.allow_all() if allow_commands else nullcontext():
+        with showing() as progress, consent.allow_all(allow_commands):
             return asyncio.run(main())
     finally:
         if threading.current_thread() is threading.main_thread():

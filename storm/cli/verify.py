@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from storm.cli import options
 from storm.errors import UsageError
 
 if TYPE_CHECKING:
@@ -35,7 +36,10 @@ def _lines(report: "Report") -> Iterator[str]:
 def verify(
     file: Annotated[Path, typer.Argument(metavar="FILE.md", help="Markdown with citations.")],
     threshold: Annotated[
-        float, typer.Option(help="Exit 4 if a smaller share of sentences is supported, 0 to 1.")
+        float,
+        typer.Option(
+            metavar="SHARE", help="Exit 4 if a smaller share of sentences is supported, 0 to 1."
+        ),
     ] = 0.9,
     source: Annotated[
         list[str] | None,
@@ -47,20 +51,19 @@ def verify(
         ),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="The judge, where the entailment model can't be used.")
+        str | None,
+        typer.Option(metavar="NAME", help="The judge, where the entailment model can't be used."),
     ] = None,
-    api_base: Annotated[str | None, typer.Option(help="An OpenAI-compatible server.")] = None,
+    api_base: options.ApiBase = None,
     untrusted: Annotated[
         bool,
         typer.Option(
             "--untrusted", help="For a stranger's file: no private address, no file elsewhere."
         ),
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Check each sentence of any cited Markdown against the pages and files that it cites."""
-    import orjson
-
     from storm.cli.session import run
     from storm.settings import load
     from storm.sources.files import list_files
@@ -71,7 +74,8 @@ def verify(
     for folder in source or ():
         if not list_files(folder):
             raise UsageError(f"--source {folder} holds no files. Name a folder of saved pages.")
-    settings = load({"model": model, "api_base": api_base, "sources": source})
+    # The sources of storm.toml are for research, and are no saved copies.
+    settings = load({"model": model, "api_base": api_base, "sources": source}, {"sources": ()})
 
     async def job(progress: "Progress") -> tuple["Report", list[str]]:
         return await verify_file(file, settings, progress, not untrusted), progress.warnings
@@ -79,7 +83,7 @@ def verify(
     report, warnings = run(job)
     if as_json:
         extra = {"supported": report.share, "threshold": threshold, "warnings": sorted(warnings)}
-        typer.echo(orjson.dumps(report.model_dump() | extra))
+        options.print_json(report.model_dump() | extra)
     else:
         typer.echo("\n".join(_lines(report)))
     report.require(threshold)

@@ -19,6 +19,7 @@ from storm.names import STAGES, Stage
 from storm.plans import Intake, Synthesis
 from storm.progress import Progress
 from storm.records import Passage, Source
+from storm.render.formats import template_kind
 from storm.retrieval.library import Library
 from storm.runs.folder import Run
 from storm.runs.slug import slug
@@ -47,13 +48,10 @@ async def collect(
                 data | own[stage] if stage in own else data
             )
             _require_sense(stage, output, asked)
-            if stage == "article":
-                output = await _audited(output, run, asked, settings, progress)
         except UsageError as error:
-            raise UsageError(
-                f"{path} was refused, and the run is unchanged. {error}\nCorrect it and collect "
-                f"it again. `storm export` shows the input and the schema of the {stage} stage."
-            ) from None
+            raise _refusal(path, stage, str(error)) from None
+        if stage == "article":  # a missing key or extra is no fault of the file's
+            output = await _audited(output, path, run, asked, settings, progress)
         sources = run.read("sources.json", list[Source]) or ()
         found = {s.source_id for s in sources if s.source_type == "web" and not s.named}
         pages = [passage for passage, source in grounding.quoted.items() if source in found]
@@ -80,6 +78,13 @@ async def collected(run: Run, stage: Stage, kind: type[T], library: Library) -> 
             f"The sources have changed since the {stage} stage was collected. {error} Collect it "
             f"again, or leave it to storm with --redo {stage}."
         ) from None
+
+
+def _refusal(path: Path, stage: Stage, why: str) -> UsageError:
+    return UsageError(
+        f"{path} was refused, and the run is unchanged. {why}\nCorrect it and collect it again. "
+        f"`storm export` shows the input and the schema of the {stage} stage."
+    )
 
 
 def _grounded(stage: Stage, given: Any, grounding: Grounding) -> Any:
@@ -122,18 +127,20 @@ def _require_sense(stage: Stage, output: Any, asked: Intake) -> None:
 
 
 async def _audited(
-    article: Article, run: Run, asked: Intake, settings: Settings, progress: Progress
+    article: Article, path: Path, run: Run, asked: Intake, settings: Settings, progress: Progress
 ) -> Article:
+    kind = "report" if template_kind(settings.template) == "report" else article.kind
     gaps = (run.read("synthesis.json", Synthesis) or Synthesis()).gaps
     async with Backends(settings, progress) as backends:
         models = Models(settings, run.steps, backends, progress)
         checker = choose_checker(settings, models, run.steps, progress)
         if faults := await audit.faults(article, gaps, asked.topic, checker):
             more = [f"and {len(faults) - MOST_FAULTS} more."] if faults[MOST_FAULTS:] else []
-            raise UsageError("".join(f"\n  {fault}" for fault in faults[:MOST_FAULTS] + more))
+            listed = "".join(f"\n  {fault}" for fault in faults[:MOST_FAULTS] + more)
+            raise _refusal(path, "article", listed)
     run.record.usage = sum(models.usage.values(), run.record.usage)
     own = {
-        "kind": "report" if settings.template == "report" else article.kind,
+        "kind": kind,
         "language": settings.language,
         "notes": intake.assumptions(asked),
         "problem": article.problem.model_copy(update={"role": "problem"}),

@@ -11,7 +11,6 @@ from storm.plans import Findings, Intake, Outline, Synthesis
 from storm.progress import Progress
 from storm.records import Conversation, Persona, Source
 from storm.runs.folder import Run
-from storm.runs.status import findings
 from storm.tree import PROBLEM_HEADING, Article
 
 
@@ -83,7 +82,7 @@ INPUTS: dict[str, Callable[[Run], object]] = {
     ],
     "headings": lambda run: list(dict.fromkeys(p.heading or p.title for p in run.material())),
     "personas": Run.personas,
-    "findings": findings,
+    "findings": Run.findings,
     "conversations": Run.conversations,
     "synthesis": lambda run: run.read("synthesis.json", Synthesis),
     "outline": lambda run: run.read("outline.json", Outline),

@@ -1,7 +1,6 @@
 """Bringing the stale pages up to date, side by side. One page's failure stops no other."""
 
 import asyncio
-import shutil
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
@@ -17,7 +16,7 @@ from storm.pages.lock import FOUND, Kind, Lock, Written, read_lock, stored, writ
 from storm.pages.material import Material
 from storm.pages.plan import Plan
 from storm.pages.report import facts
-from storm.paths import write_atomic
+from storm.paths import remove_folder, write_atomic
 from storm.progress import Progress
 from storm.records import Usage
 from storm.render.formats import preflight, template_kind, write_formats
@@ -124,7 +123,7 @@ class _Builder:
         before = kept.tree(page.output) if kept else None
         unfinished = folder / "forced"  # so that --force, once interrupted, resumes
         if self._plan.force and not unfinished.exists():
-            shutil.rmtree(folder / "work", ignore_errors=True)
+            remove_folder(folder / "work")
             write_atomic(unfinished, b"")
 
         if kept and not any(freshness.source_changes(page, kept)):

@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ def work(order: Order, files: dict[str, str], allow_commands: bool) -> tuple[Del
     try:
         for name, text in files.items():
             write_atomic(Path(copies[name]), text.encode())
-        with consent.allow_all() if allow_commands else nullcontext():
+        with consent.allow_all(allow_commands):
             return asyncio.run(compose()), progress.warnings
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -99,7 +99,7 @@ async def connect(
         progress.stage("on the cluster")
         # If its worker dies, the scheduler gives the page to another, and one result comes back.
         future = client.submit(work, order, _files(order.settings), allow_commands, pure=False)
-        result = asyncio.ensure_future(future)
+        result: asyncio.Future[tuple[Delivery, list[str]]] = asyncio.ensure_future(future)
         try:
             while not (await asyncio.wait([result], timeout=PATIENCE))[0]:
                 await require_workers()
@@ -113,7 +113,6 @@ async def connect(
             result.cancel()
         for warning in warnings:
             progress.warn(warning)
-        assert isinstance(delivery, Delivery)
         return delivery
 
     async with client:

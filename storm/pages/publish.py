@@ -1,9 +1,7 @@
 """From an article to the committed page: gates, links, and people's edits kept."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 from storm.errors import GateFailed
 from storm.pages import edits
@@ -55,24 +53,11 @@ def numbered(old: Article | None, new: Article, pinned: Mapping[str, int]) -> di
     return numbers | assign_numbers(new, numbers)
 
 
-def citation_link(page: Page, folder: Path) -> links.Link:
-    """Links that work from `folder`, or from anywhere if the page has a `base_url`."""
-    if not page.rules.base_url:
-        return links.from_folder(folder)
-    base = without_secrets(page.rules.base_url).rstrip("/")
-
-    def link(url: str) -> str:
-        if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:", url):
-            return url
-        return "" if url.startswith("../") else f"{base}/{quote(url, errors='replace')}"
-
-    return link
-
-
 def render(
     page: Page, article: Article, numbers: Mapping[str, int], others: Mapping[str, str]
 ) -> str:
-    link = citation_link(page, Path(page.output).parent)
+    base, folder = page.rules.base_url, Path(page.output).parent
+    link = links.under(without_secrets(base)) if base else links.from_folder(folder)
     return render_markdown(
         article, page.settings.template, link=link, numbers=numbers, pages=others
     )

@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from storm import extras
+from storm.errors import UsageError
 from storm.names import Format
 from storm.paths import write_atomic
 from storm.progress import Progress
 from storm.render.links import from_folder
-from storm.render.markdown import check_template, render_markdown
+from storm.render.markdown import fill_template, render_markdown
 from storm.render.references import References
+from storm.render.specimen import specimen
+from storm.render.template import template_path
 from storm.settings import Settings
 from storm.tree import Study
 
@@ -41,8 +44,13 @@ RENDERERS: dict[Format, Renderer] = {
 
 
 def template_kind(template: str) -> Literal["article", "report"]:
-    """A user's template declares itself a report with `{% set kind = "report" %}`."""
-    return check_template(template)
+    """Refuses a template that can't work. A report's says `{% set kind = "report" %}`."""
+    article, path = specimen(), template_path(template)
+    output = fill_template(path, article, References(article), {})
+    kind = getattr(output, "kind", "report" if template.lower() == "report" else "article")
+    if kind not in ("article", "report"):
+        raise UsageError(f"The template {path} sets kind to '{kind}'. Use article or report.")
+    return "report" if kind == "report" else "article"
 
 
 def _require_extras(formats: Collection[Format]) -> None:
@@ -54,11 +62,17 @@ def _require_extras(formats: Collection[Format]) -> None:
 def preflight(settings: Settings) -> None:
     """Raise now, before any research, whatever would stop the formats from being written."""
     _require_extras(settings.formats)
-    check_template(settings.template)
+    template_kind(settings.template)
     if "pptx" in settings.formats and settings.slides_theme:
         from storm.render.theme import open_theme
 
         open_theme(settings.slides_theme)
+
+
+def _warn_of_older_files(folder: Path, formats: Collection[Format], progress: Progress) -> None:
+    for name in RENDERERS:
+        if name not in formats and (path := folder / f"article.{name}").exists():
+            progress.warn(f"{path} holds an earlier article. To renew it, add --format {name}.")
 
 
 def write_formats(
@@ -67,10 +81,13 @@ def write_formats(
     """Write `folder`/article.md, and article.EXT for each of `formats`."""
     _require_extras(formats)
     template = settings.template if "template" in settings.model_fields_set else study.article.kind
-    article = study.article.model_copy(update={"kind": check_template(template)})
+    article = study.article.model_copy(update={"kind": template_kind(template)})
     link = from_folder(folder)
     paths: dict[Format, Path] = {"md": folder / "article.md"}
-    write_atomic(paths["md"], render_markdown(article, template, link=link).encode())
+    markdown = render_markdown(article, template, link=link).encode()
+    if paths["md"].is_file() and paths["md"].read_bytes() != markdown:
+        _warn_of_older_files(folder, formats, progress)
+    write_atomic(paths["md"], markdown)
     job = Job(
         study.model_copy(update={"article": article}), References(article, link), settings, progress
     )

@@ -38,16 +38,33 @@ def as_given(url: str) -> str:
     return url if _SCHEME.match(url) else quote(url, errors="replace")
 
 
+def local_path(url: str) -> Path | None:
+    """The file that `url` names, if it is no address."""
+    if _SCHEME.match(url) or not url:
+        return None
+    return Path(url).expanduser() if url.startswith("~/") else Path(url)
+
+
 def from_folder(folder: Path) -> Link:
     """Links that work from a file in `folder`."""
 
     def link(url: str) -> str:
-        if _SCHEME.match(url) or not url:
+        if (path := local_path(url)) is None:
             return url
-        path = Path(url).expanduser() if url.startswith("~/") else Path(url)
         if path.absolute().drive != folder.absolute().drive:
             return ""
         return quote(Path(os.path.relpath(path, folder)).as_posix(), errors="replace")
+
+    return link
+
+
+def under(base: str) -> Link:
+    """Links that work anywhere, to a working folder that is published at `base`."""
+
+    def link(url: str) -> str:
+        if _SCHEME.match(url):
+            return url
+        return "" if url.startswith("../") else f"{base.rstrip('/')}/{as_given(url)}"
 
     return link
 

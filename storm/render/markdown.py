@@ -4,29 +4,17 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any
 
 from jinja2.environment import TemplateModule
 
 from storm.errors import UsageError
-from storm.records import Evidence, Source
+from storm.records import Evidence
 from storm.render import escape, links
 from storm.render.references import Reference, References
 from storm.render.template import run_template, template_path
 from storm.render.text import GENERATED, line, models_used, printable, shorten, status
-from storm.tree import (
-    PROBLEM_HEADING,
-    Article,
-    Block,
-    Bullets,
-    Code,
-    Paragraph,
-    Role,
-    Row,
-    Section,
-    Sentence,
-    Table,
-)
+from storm.tree import PROBLEM_HEADING, Article, Block, Bullets, Code, Section, Sentence, Table
 
 _TITLE_OR_FRONT_MATTER = re.compile(r"\A(?:---\n.*?\n---\n)?(?:\s*# [^\n]*\n)?", re.DOTALL)
 _MARK_WITHIN = 2000  # bytes: as far as a reader of sources looks for the mark
@@ -186,12 +174,15 @@ def render_markdown(
     other pages to their links.
     """
     path = template_path(template or article.kind)
-    return _marked(str(_run(path, article, References(article, link, numbers), pages or {})))
+    return _marked(
+        str(fill_template(path, article, References(article, link, numbers), pages or {}))
+    )
 
 
-def _run(
+def fill_template(
     path: Path, article: Article, references: References, pages: Mapping[str, str]
 ) -> TemplateModule:
+    """The template's output, with the variables that it set. It must hold the problem section."""
     variables = _variables(article, references, _Writer(article, references, pages))
     output = run_template(path, variables)
     problem, text = variables["problem"], str(output)
@@ -203,36 +194,3 @@ def _run(
             "'## {{ problem.heading }}' and '{{ problem.body }}'."
         )
     return output
-
-
-def _specimen() -> Article:
-    """An article with one of everything, on which a template is tried before any research."""
-    quote = Evidence(finding_id="f", source_id="s", url="a.md", title="Source", quote="Quote.")
-    fact = Sentence(text="Fact.", citations=(quote,))
-    body = (Paragraph(sentences=(fact,)),)
-    problem = Paragraph(sentences=(Sentence(text="The problem it solves.", citations=(quote,)),))
-    roles = [role for role in get_args(Role) if role != "problem"]
-    below = (Section(heading="Below", blocks=body),)
-    return Article(
-        title="Title",
-        lead=body,
-        infobox=Table(rows=(Row(label="Label", value=fact),)),
-        problem=Section(heading=PROBLEM_HEADING, role="problem", blocks=(problem,)),
-        sections=tuple(
-            Section(heading=role, role=role, blocks=body, sections=below, confidence="high")
-            for role in roles
-        ),
-        notes=("Note.",),
-        sources=(Source(source_id="s", source_type="file", title="Source", uri="a.md"),),
-        models={"article": "model"},
-    )
-
-
-def check_template(template: str) -> Literal["article", "report"]:
-    """Refuse a template that can't work. One that sets `kind` to "report" is a report's."""
-    article, path = _specimen(), template_path(template)
-    output = _run(path, article, References(article), {})
-    kind = getattr(output, "kind", "report" if template.lower() == "report" else "article")
-    if kind not in ("article", "report"):
-        raise UsageError(f"The template {path} sets kind to '{kind}'. Use article or report.")
-    return "report" if kind == "report" else "article"

@@ -58,11 +58,11 @@ def _best_supported(sections: Iterable[Section]) -> list[Point]:
     return [Point(point.text, citations=point.citations) for point in best if point in chosen]
 
 
-def _further_research(article: Article, open_questions: int) -> Iterator[str]:
+def _further_research(article: Article) -> Iterator[str]:
     for contradiction in article.contradictions:
         yield f"Settle where the sources disagree: {contradiction.about}"
-    if open_questions:
-        yield f"Find sources that answer the open question{'s' if open_questions > 1 else ''}"
+    if article.gaps:
+        yield f"Find sources that answer the open question{'s' if article.gaps[1:] else ''}"
     for source in article.sources:
         if source.error:
             yield f"Read the source that was skipped: {source.title}"
@@ -125,7 +125,7 @@ def storyboard(article: Article, references: References) -> Iterator[Topic]:
     questions = _within(having("gaps")) or [Point(gap) for gap in article.gaps]
     none = [Point("The research recorded none.", "aside")]
     yield Topic("Open Questions", questions or none, whole=True)
-    steps = [Point(step) for step in _further_research(article, len(article.gaps))]
+    steps = [Point(step) for step in _further_research(article)]
     yield Topic(
         "Further Research", steps or [Point("The evidence suggests no next step.", "aside")]
     )

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,10 @@ from storm.render.text import shorten
 
 TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE)
 BODIES = (PP_PLACEHOLDER.OBJECT, PP_PLACEHOLDER.BODY, PP_PLACEHOLDER.SUBTITLE)
+_NO_PRESENTATION = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),  # damaged, cut short or locked
+    *(PythonPptxError, KeyError, ValueError, SyntaxError),
+)
 # Left, top, width and height in points, on a slide of 960 by 540.
 _FRAMES = {
     PP_PLACEHOLDER.TITLE: (60, 22, 840, 84),
@@ -116,7 +121,7 @@ def _users(path: str) -> Any:
         raise UsageError(
             f"Can't read the slides theme {path}: {error.strerror}. Check slides_theme."
         ) from error
-    except (zipfile.BadZipFile, PythonPptxError, KeyError, ValueError, SyntaxError) as error:
+    except _NO_PRESENTATION as error:
         raise UsageError(
             f"The slides theme {path} is not a PowerPoint file. Save it as .pptx or .potx."
         ) from error

@@ -215,6 +215,10 @@ class Run:
             self.write(name, each)
         self.keep_only("ingestion", files)
 
+    def findings(self) -> list[Findings]:
+        names = sorted(path.name for path in self.folder.glob("ingestion/*.json"))
+        return [each for name in names if (each := self.read(f"ingestion/{name}", Findings))]
+
     def personas(self) -> list[Persona]:
         return self.read("personas.json", list[Persona]) or []
 

@@ -6,8 +6,10 @@ from pathlib import Path
 from storm.names import Format
 from storm.progress import Progress
 from storm.render.formats import preflight, template_kind, write_formats
+from storm.render.links import local_path
 from storm.runs.folder import Run
 from storm.settings import Settings
+from storm.tree import Article
 
 CHOICES: dict[str, tuple[Format, ...]] = {
     "markdown": ("md",),
@@ -31,6 +33,16 @@ def with_formats(settings: Settings, run: Run, progress: Progress) -> Settings:
     return settings
 
 
+def _warn_of_broken_links(article: Article, progress: Progress) -> None:
+    """Files are cited by their path from the folder in which the research ran."""
+    paths = (local_path(item.url) for item in article.evidence())
+    if missing := next((path for path in paths if path and not path.exists()), None):
+        progress.warn(
+            f"The article cites {missing}, which isn't there, so links to it are broken. Run "
+            "`storm render` in the folder in which you ran `storm research`."
+        )
+
+
 def render(run: Run, flags: Mapping[str, object], progress: Progress) -> dict[Format, Path]:
     """Write the stored article in the formats that `flags` name, or else in the run's own."""
     settings = run.settings(("template", "formats", "slides_theme"), flags)
@@ -38,6 +50,7 @@ def render(run: Run, flags: Mapping[str, object], progress: Progress) -> dict[Fo
         study = run.study()
         settings = with_formats(settings, run, progress)
         preflight(settings)
+        _warn_of_broken_links(study.article, progress)
         files = write_formats(study, run.folder, settings.formats, settings, progress)
         if run.states()["article"] == "done":
             run.record.errors.pop("render", None)

@@ -1,13 +1,11 @@
-"""Where a run stands, and a search of all that it has read. Neither changes the run."""
+"""Where a run stands. Asking changes nothing."""
 
 from pathlib import Path
 
-from storm.errors import StormError, UsageError
-from storm.evidence.words import words
+from storm.errors import StormError
 from storm.names import Stage
-from storm.plans import Findings, Intake, Outline, Synthesis
-from storm.records import Document, Passage, Record, Source, Usage
-from storm.retrieval.index import Index
+from storm.plans import Intake, Outline, Synthesis
+from storm.records import Record, Source, Usage
 from storm.runs.folder import Run, State
 from storm.tree import Article
 
@@ -49,10 +47,6 @@ class Status(Summary):
 class Listing(Record):
     runs: tuple[Summary, ...]
     warnings: tuple[str, ...]
-
-
-class Match(Passage):
-    source_id: str
 
 
 def listing(runs_dir: str) -> Listing:
@@ -99,11 +93,6 @@ def status(run: Run) -> Status:
     )
 
 
-def findings(run: Run) -> list[Findings]:
-    names = sorted(path.name for path in run.folder.glob("ingestion/*.json"))
-    return [each for name in names if (each := run.read(f"ingestion/{name}", Findings))]
-
-
 def _counts(run: Run, sources: list[Source]) -> dict[Stage, dict[str, int]]:
     counts: dict[Stage, dict[str, int]] = {}
     if asked := run.read("intake.json", Intake):
@@ -115,7 +104,7 @@ def _counts(run: Run, sources: list[Source]) -> dict[Stage, dict[str, int]]:
         counts["ingest"] = {
             "sources": len(sources),
             "skipped": sum(bool(source.error) for source in sources),
-            "findings": sum(len(each.findings) for each in findings(run)),
+            "findings": sum(len(each.findings) for each in run.findings()),
         }
     if personas := run.personas():
         counts["personas"] = {"personas": len(personas)}
@@ -132,18 +121,3 @@ def _counts(run: Run, sources: list[Source]) -> dict[Stage, dict[str, int]]:
             "dropped": sum(each.outcome == "dropped" for each in article.dropped),
         }
     return counts
-
-
-def query(run: Run, text: str, limit: int) -> list[Match]:
-    """The best passages by BM25, whether or not the article uses them."""
-    if not words(text):
-        raise UsageError("The query holds no word. Give a word or a phrase to look for.")
-    if not (material := run.material()):
-        raise UsageError(
-            f"{run.folder} has read nothing yet. Run its `storm research` command, at least "
-            "--until ingest."
-        )
-    index = Index()
-    with index.writing():
-        index.put("", Document(url="", title="", passages=tuple(material)))
-    return [Match(**dict(found), source_id=material[found]) for found in index.search(text, limit)]

@@ -3,7 +3,6 @@
 Resuming, `--redo` and reproducible output all rest on this one mechanism.
 """
 
-import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from storm.names import Stage
-from storm.paths import write_atomic
+from storm.paths import remove_folder, write_atomic
 from storm.records import digest
 
 T = TypeVar("T")
@@ -49,4 +48,4 @@ class Steps:
         return result
 
     def forget(self, stage: Stage) -> None:
-        shutil.rmtree(self.folder / stage, ignore_errors=True)
+        remove_folder(self.folder / stage)

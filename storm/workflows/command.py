@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -48,5 +49,5 @@ async def failure(phase: Phase, findings: Path, progress: Progress) -> str | Non
 async def _end(process: asyncio.subprocess.Process) -> None:
     if process.returncode is None:
         with suppress(ProcessLookupError):
-            os.killpg(process.pid, 9) if os.name == "posix" else process.kill()
+            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
         await process.wait()

@@ -31,7 +31,7 @@ async def test_a_client_researches_in_the_background_while_other_tools_answer(mo
 
         tools = {tool.name for tool in (await client.list_tools()).tools}
         assert tools == {"research", "status", "query", "verify"}
-        job = {"topic": zephyr.TOPIC, "sources": ["docs"], "effort": "low"}
+        job = {"topic": zephyr.TOPIC, "sources": ["docs"], "effort": "low", "context": "Novices"}
         while not model.requests:
             assert (await call("research", **job, wait=0.3))["state"] == "running"
         status = await call("status", run=zephyr.TOPIC)
@@ -43,11 +43,16 @@ async def test_a_client_researches_in_the_background_while_other_tools_answer(mo
         result = await call("research", **job, wait=60)
         assert (result["state"], result["usage"]["calls"]) == ("done", len(model.requests))
         assert "## What Problem It Is Solving" in result["markdown"]
+        assert any("Novices" in request.user for request in model.requests)
         assert any(line.startswith("[article]") for line in said)
 
         Path("claim.md").write_text("The Zephyr server listens on [port 8080](docs/design.md).")
         report = await call("verify", file="claim.md", wait=60)
         assert [sentence["verdict"] for sentence in report["sentences"]] == ["unsupported"]
+        Path("inbox").mkdir()
+        Path("inbox/claim.md").write_text("Zephyr listens on [port 9443](../docs/design.md).")
+        [outside] = (await call("verify", file="inbox/claim.md", wait=60))["sentences"]
+        assert (outside["verdict"], outside["passage"]) == ("unreachable", "")
         assert [run["state"] for run in (await call("status"))["runs"]] == ["done"]
         assert "no run 'other'" in await call("status", run="other")
         assert "doesn't exist" in await call("research", topic="A", sources=["absent.md"])

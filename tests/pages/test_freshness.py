@@ -141,3 +141,9 @@ def test_branches_that_change_different_pages_merge_cleanly(built, storm):
     built.git("merge", "one", "-m", "Merge")
     assert built.line("9444") and built.line("950 euros")
     assert storm("build", "--check").code == 0
+
+
+def test_the_summary_is_written_through_a_link(wiki, storm):
+    Path("summary.md").symlink_to("job-summary")
+    assert storm("build", "--check", "--summary", "summary.md").code == 3
+    assert "1 stale" in Path("job-summary").read_text()

@@ -100,3 +100,12 @@ def test_an_unusable_theme_is_refused_before_any_research(theme, message):
     bare.save("bare.pptx")
     with pytest.raises(UsageError, match=message):
         preflight(Settings(formats=("pptx",), slides_theme=theme))
+
+
+def test_a_theme_with_damaged_parts_is_refused():
+    pptx.Presentation().save("whole.pptx")
+    data = bytearray(Path("whole.pptx").read_bytes())
+    data[49:60] = b"\xff" * 11  # where the first part's compressed bytes begin
+    Path("torn.pptx").write_bytes(data)
+    with pytest.raises(UsageError, match="not a PowerPoint"):
+        preflight(Settings(formats=("pptx",), slides_theme="torn.pptx"))

@@ -133,3 +133,22 @@ def test_slides_are_uploaded_only_on_request(storm, research, monkeypatch):
     assert "no.potx" in storm("render", RUN, "--slides-theme", "no.potx").err
     assert not Path("bin/gws.called").exists()
     assert "/d/deck1/" in storm("render", RUN, "--google-slides", "--json").json["slides_url"]
+    monkeypatch.setenv("STORM_FORMATS", "html")
+    assert set(research("--google-slides", "--json").json["files"]) == {"md", "html", "pptx"}
+
+
+def test_files_that_would_mislead_are_named(storm, research, monkeypatch):
+    assert "earlier article" not in research("--format", "html", "--until", "RENDER").err
+    other = storm("render", RUN, "--format", "md", "--template", "report")
+    assert "article.html holds an earlier article" in other.err
+    assert "links to it are broken" not in other.err
+    monkeypatch.chdir(RUN)
+    assert "links to it are broken" in storm("render", ".").err
+
+
+def test_a_redo_that_cannot_forget_says_so(research):
+    research("--until", "personas")
+    (RUN / "steps/personas").rename("elsewhere")
+    (RUN / "steps/personas").symlink_to(Path("elsewhere").absolute())
+    outcome = research("--redo", "personas")
+    assert (outcome.code, "Can't remove" in outcome.err) == (1, True)
