@@ -8,10 +8,10 @@ from storm.plans import Intake, Outline, Synthesis
 from storm.records import Conversation, Persona
 from storm.retrieval.library import Library
 from storm.stages import intake, outline_file, report
-from storm.stages.article import select
 from storm.stages.brief import Brief
 from storm.stages.dialogues import Dialogue
 from storm.stages.review import CRITIC
+from storm.stages.selection import select
 from storm.tree import Article
 from storm.workbench import Workbench
 from storm.workflows.study import in_phases, phases_of
@@ -65,11 +65,10 @@ async def research(bench: Workbench) -> None:
     with bench.stage("outline"):
         outline = await bench.given("outline", Outline)
         if outline is None and questions:
-            outline = report.outline(synthesis, pool, logged, plan.words)
+            outline = report.outline(asked.request, synthesis, pool, logged, plan.words)
         elif outline is None:
-            chosen = select(
-                brief, logged, [*definition[:1], *map(pool.candidate, synthesis.used())]
-            )
+            used = [*definition[:1], *map(pool.candidate, synthesis.used())]
+            chosen = select(brief, logged, used, logs)
             outline = await program.outline.aforward(
                 brief, pool.conventions, definition[:1], chosen
             )

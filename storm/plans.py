@@ -25,9 +25,10 @@ class Intake(Record):
 
 class Finding(Evidence):
     sub_question: str | None = None
+    rank: int | None = None  # among all sources' findings on that sub-question, from 1
 
     def evidence(self) -> Evidence:
-        return Evidence(**self.model_dump(exclude={"sub_question"}))
+        return Evidence(**self.model_dump(exclude={"sub_question", "rank"}))
 
 
 class Findings(Record):

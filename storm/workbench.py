@@ -191,7 +191,7 @@ class Workbench:
 
     async def findings(self, library: Library, questions: Sequence[str]) -> list[Findings]:
         return await self.given("ingest", list[Findings]) or ingest.findings(
-            library.pool, questions, self.settings.evidence_scale
+            library.pool, library.sources, questions, self.settings.evidence_scale
         )
 
     @property
@@ -231,7 +231,8 @@ class Workbench:
             raise StormError(
                 f"Nothing was found on '{library.topics[0]}', so there is no article. "
                 f"{library.searched()} Reword the topic, or name sources that cover it with -s."
-                + " To search the web again, add --redo dialogues." * library.uses_web
+                + " To search the web again, add --redo dialogues."
+                * library.uses_web
             )
 
     def credited(self, article: Article, library: Library) -> Article:

@@ -40,6 +40,7 @@ class Candidate:
     origin: str  # the same for one site's pages and for mirrors
     position: int  # in the order that the sources were read
     salience: float = 0  # how much an encyclopedia would want it
+    nearness: float = 1  # from 0 to 1: how sure it is to be about the topic itself
     echoes: tuple["Candidate", ...] = ()  # the same fact as other origins tell it
     meaning: Any = None  # its embedding, where embeddings are on
 
@@ -125,10 +126,12 @@ class Told:
                 self.add(candidate)
                 yield candidate
 
-    def fill(self, candidates: Iterable[Candidate], words: float) -> list[Candidate]:
-        """The most salient new candidates, up to about this many words."""
+    def fill(self, weights: Mapping[Candidate, float], words: float) -> list[Candidate]:
+        """The best new candidates by salience and weight, up to about this many words."""
         chosen: list[Candidate] = []
-        for candidate in self.choose({c: c.salience**SALIENCE_WEIGHT for c in candidates}):
+        for candidate in self.choose(
+            {c: w * c.salience**SALIENCE_WEIGHT for c, w in weights.items()}
+        ):
             chosen.append(candidate)
             if (words := words - candidate.length) <= 0:
                 break

@@ -67,12 +67,16 @@ class Conventions:
     def sort(self, quotes: Sequence[Candidate]) -> dict[str, list[Candidate]]:
         """The quotes under each heading that gets several, in order, and the others under ""."""
         fits = {quote: self.fits(quote) for quote in quotes}
+        for quote, fit in fits.items():  # a page's title says which part of the story it tells
+            title = _heading_terms(quote.evidence.title)
+            for heading, name in self._names.items():
+                fit[heading] += CUE * min(2, len(self._cues[name].intersection(title)))
         # A heading that is near the whole subject would otherwise take everything.
         usual = {h: 0.7 * fmean(fit[h] for fit in fits.values()) for h in self.headings if fits}
         choices = {}
         for quote, near in neighbours(quotes, 3).items():
             # A quote is drawn to where the quotes most like it go.
-            fit = {h: fmean(fits[q][h] for q in (*[quote] * 4, *near)) for h in usual}
+            fit = {h: fmean(fits[q][h] for q in (quote, quote, *near)) for h in usual}
             ranked = sorted((usual[h] - fit[h], h) for h in usual if fit[h] >= self._least)
             choices[quote] = [heading for _, heading in ranked]
         headings = list(usual)

@@ -25,6 +25,8 @@ _WHEN = re.compile(
 _ROUGHLY = re.compile(
     r"\b(?:at least|more than|nearly|approximately)\b|\b(?:over|about|around) \W?\d", re.IGNORECASE
 )
+# "The families of two workers" and "five of the workers" count a part.
+_SOME_OF = re.compile(r"(?<=[^s]s) of \w+|\w+ of (?=the|those|them)")
 _NO_FIGURE = ("one", "hundred", "thousand", "million", "billion")  # on their own
 _DENIAL = re.compile(r"\b(?:not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 
@@ -51,7 +53,7 @@ class Dispute(NamedTuple):
 def _measures(sentence: str) -> dict[str, set[str]]:
     """The figures beside each word that can name what they count: "4096 slots", "port 9443"."""
     found: dict[str, set[str]] = {}
-    tokens = words(_WHEN.sub("", sentence))
+    tokens = words(_SOME_OF.sub("", _WHEN.sub("", sentence)))
     for i, token in enumerate(tokens):
         if token not in _NO_FIGURE and (value := _figures(token)):
             after = terms(" ".join(tokens[i + 1 : i + 3]))

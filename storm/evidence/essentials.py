@@ -8,7 +8,7 @@ from itertools import islice
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.notes import note
 from storm.evidence.prose import flaw
-from storm.evidence.words import terms
+from storm.evidence.words import name_of, terms
 
 _DEFINES = re.compile(
     r"^(?P<subject>[^,;]{1,70}?) (?:is|are|was|were) (?:an?|the|\w+ (?:that|which)) "
@@ -18,7 +18,8 @@ _PAIN = re.compile(
     r"\b(?:problems?|lack(?:s|ed|ing)?|fail(?:s|ed|ure|ures)?|risks?|concerns?|shortcomings?|gaps?"
     r"|difficult\w*|bottlenecks?|unsafe|inadequa\w+|outdated|aging|delays?|overcrowd\w+|too \w+"
     r"|(?:not|n['’]t) (?:enough|able)|cannot|errors?|slow|crash\w*"
-    r"|(?:loss|lost)(?! (?:of )?(?:life|lives|their|his|her|loved))|violat\w+|stress\w*|pressure)\b",
+    r"|(?:loss|lost)(?! (?:of )?(?:life|lives|their|his|her|loved))"
+    r"|violat\w+|stress\w*|pressure)\b",
     re.IGNORECASE,
 )
 _PURPOSE = re.compile(
@@ -30,18 +31,13 @@ _PURPOSE = re.compile(
 )
 
 
-def _name(topic: str) -> set[str]:
-    # "(film)" in a title tells it from its namesakes, and is no part of the name.
-    return set(terms(topic.split(" (")[0]))
-
-
 def _naming(name: set[str], found: Iterable[str]) -> float:
     return len(name.intersection(found)) / max(1, len(name))
 
 
 def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Candidate]:
     """The quotes that best say what the subject is."""
-    name, title = _name(topic), set(terms(topic))
+    name, title = name_of(topic), set(terms(topic))
     head = terms(_QUALIFIER.split(topic)[0])[-1:]  # the "bridge" of "Hale Bridge in Orrin"
 
     def value(candidate: Candidate) -> float:
@@ -63,7 +59,7 @@ def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Ca
 
 def problems(topic: str, candidates: Sequence[Candidate], count: int) -> list[Candidate]:
     """The quotes that speak most of a pain, a gap or a purpose."""
-    name, values = _name(topic), {}
+    name, values = name_of(topic), {}
     for candidate in candidates:
         cues = len(_PAIN.findall(candidate.quote)) + 1.5 * len(_PURPOSE.findall(candidate.quote))
         is_prose = candidate.evidence.kind in ("prose", "item") and candidate.quote[0] not in '"“'

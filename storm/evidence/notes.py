@@ -37,7 +37,7 @@ _ASIDE = re.compile(
     r"[^()]*|(?:see )?(?:Fig(?:ure)?s?|Table)\.? S?\d[^()]*|[DR]-[A-Z][\w.]+)\)|^[A-Za-z]\) "
 )
 _AFTERTHOUGHT = re.compile(
-    r"(?<!even)(?<!days)(?<!weeks)(?<!months)(?<!years)(?<!ly),? (?:after|following|in the wake of"
+    r"(?<!days)(?<!weeks)(?<!months)(?<!years)(?<!ly),? (?:after|following|in the wake of"
     r"|in response to|that (?:killed|left)) |, (?:which|when|where|killing|leaving) "
 )
 _INTERJECTION = re.compile(r", (?:who|which|one of|(?:prompted|stemming) \w+) ([^,]+),(?= [a-z])")
@@ -75,6 +75,8 @@ def without_retelling(text: str, known: frozenset[str]) -> str:
     text = _INTERJECTION.sub(lambda clause: "" if retells(clause[1]) else clause[0], text)
     for clause in _AFTERTHOUGHT.finditer(text):
         head = text[: clause.start()]
+        if not terms(head.rpartition(" ")[2]):  # "before and after", "even after"
+            continue
         if (
             len(head.split()) >= 9
             and not re.search(r'["“(]', head)

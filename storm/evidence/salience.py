@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from statistics import fmean
 
 from storm.evidence.candidates import Candidate, Lookup, Vector, cosine, unit
 from storm.evidence.style import style
-from storm.evidence.words import terms
+from storm.evidence.words import name_of, terms
 
 # A document that never names the topic still counts if its words are this close to those that do.
 RELATED = 0.3
@@ -89,6 +89,25 @@ def _favour_the_subject(topic: set[str], candidates: Sequence[Candidate]) -> Non
         ties = [together[term] / usual for term in candidate.particulars - topic]
         tied = min(2, fmean(ties)) if ties else 1
         candidate.salience *= math.exp(0.6 * naming[candidate]) * (0.3 + tied) ** 0.6
+
+
+def place_near(topic: str, candidates: Sequence[Candidate]) -> None:
+    """Set each quote's nearness. Pages on a topic also speak of its rivals and its neighbours."""
+    counts = Counter(term for candidate in candidates for term in candidate.vector)
+    weights = {term: 1 / (20 + counts[term]) for term in sorted(name_of(topic)) if counts[term]}
+
+    def naming(found: Container[str]) -> float:
+        return sum(w for term, w in weights.items() if term in found) / sum(weights.values())
+
+    if not weights:
+        return
+    familiar = {term for c in candidates if naming(c.vector) >= 0.4 for term in c.particulars}
+    for quotes in by_document(candidates).values():
+        title = naming(terms(quotes[0].evidence.title))
+        for i, quote in enumerate(quotes):
+            around = {term for other in quotes[max(0, i - 4) : i + 3] for term in other.vector}
+            strangers = sum(not term[0].isdigit() for term in quote.particulars - familiar)
+            quote.nearness = min(1, 0.2 + naming(around) + 0.6 * title) * 0.7 ** min(3, strangers)
 
 
 def corroborate(candidates: Sequence[Candidate]) -> None:

@@ -51,6 +51,21 @@ _SIGNS = {
 _COMPILED = [(re.compile(pattern), weight) for pattern, weight in _SIGNS.items()]
 
 
+_SAYS_NOTHING = re.compile(
+    r":$|###|\b(?:declined (?:to )?comment|requests? for comment|be reached for|thanked|let['’]s"
+    r"|did not (?:immediately )?respond|would like to|is proud to|a (?:good )?bit|obviously)\b"
+    r"|^(?:In it|One was|Apparently|Beyond that|The (?:move|rule|parties|findings|justification)"
+    r"|The \w+ in this)\b"
+)
+
+
+def is_tellable(candidate: Candidate) -> bool:
+    """Whether an article could make a sentence of it, however much else is missing."""
+    quote = candidate.quote
+    is_code = candidate.evidence.kind == "code"
+    return is_code or not (_SAYS_NOTHING.search(quote) or LEANS_BACK.match(quote))
+
+
 def style(candidate: Candidate) -> float:
     """In log-odds."""
     quote, tokens = candidate.quote, candidate.quote.split()

@@ -48,6 +48,11 @@ def terms(text: str) -> list[str]:
     return [_stem(word) for word in words(text) if word not in STOP_WORDS and word != "s"]
 
 
+def name_of(topic: str) -> set[str]:
+    """Its terms. The "(film)" of a title tells it from its namesakes, and is none of them."""
+    return set(terms(topic.split(" (")[0]))
+
+
 def split_sentences(text: str, language: str = "en") -> list[str]:
     """Each sentence exactly as it stands in `text`, without the space around it."""
     return [part for raw in sentencex.segment(language[:2], text) if (part := raw.strip())]

@@ -14,6 +14,7 @@ from storm.handover import audit
 from storm.handover.grounding import Grounding, by_source
 from storm.handover.tasks import Task, schema_of, task_for
 from storm.json_files import read_json
+from storm.lm import weights
 from storm.lm.models import Backends, Models
 from storm.names import STAGES, Stage
 from storm.plans import Intake, Synthesis
@@ -160,7 +161,7 @@ def credited(
     """With the sources that it drew on or skipped, and the models that made it."""
     cited = {item.source_id for item in article.evidence()}
     models: dict[str, str] = {
-        stage: "storm collect" if stage in by_hand else settings.model_for(stage)
+        stage: "storm collect" if stage in by_hand else _in_full(settings.model_for(stage))
         for stage in STAGES
         if stage not in ("ingest", "render")
     }
@@ -170,6 +171,10 @@ def credited(
             "models": models | {"checker": checker},
         }
     )
+
+
+def _in_full(model: str) -> str:
+    return f"local:{weights.DEFAULT}" if model == "local" else model
 
 
 def _publish(run: Run, stage: Stage, output: Any, asked: Intake) -> None:

@@ -179,7 +179,7 @@ class Changes:
 
         wanted = list(filter(belongs, found))
         told = Told(c for c in cited if not _continued(c, wanted))
-        chosen = told.fill(wanted, GROWTH * planned_words)
+        chosen = told.fill(dict.fromkeys(wanted, 1), GROWTH * planned_words)
         return [c.evidence for c in sorted(chosen, key=lambda candidate: candidate.position)]
 
 

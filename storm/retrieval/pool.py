@@ -45,6 +45,7 @@ class Pool:
         ]
         self._positions = len(everything)
         self.candidates = salience.on_topic(topics, everything, self._rarity)
+        salience.place_near(self.topic, self.candidates)
         for candidate in self.candidates:
             candidate.salience *= TRUST.get(kinds.get(candidate.evidence.source_id, "search"), 1)
         self.candidates.sort(key=lambda candidate: -candidate.salience)

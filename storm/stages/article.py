@@ -23,8 +23,6 @@ from storm.stages.layout import as_blocks, remark, told_once
 from storm.stages.writer import Prose, Writer
 from storm.tree import PROBLEM_HEADING, Article, Block, Paragraph, Section, Sentence
 
-# Sources are wordier than the article, and the checker drops some of what is written.
-QUOTED_PER_WORD = 1.7
 LEAD_WORDS = {"low": 25, "medium": 70, "high": 120}
 
 
@@ -36,12 +34,6 @@ only facts from the notes."""
     language: str = dspy.InputField()
     notes: list[str] = dspy.InputField()
     sentence: str = dspy.OutputField()
-
-
-def select(brief: Brief, logged: Sequence[Candidate], used: Sequence[Candidate]) -> list[Candidate]:
-    """The evidence for the sections, beside what other parts have `used`."""
-    words = QUOTED_PER_WORD * brief.settings.plan.words - sum(c.length for c in used)
-    return Told(used).fill(logged, max(words, 1))
 
 
 def _story(topic: str, logged: Sequence[Candidate]) -> frozenset[str]:
@@ -158,11 +150,7 @@ class Author(dspy.Module):
     @staticmethod
     async def _problem(writer: Writer, synthesis: Synthesis) -> Section:
         evidence = synthesis.problem_evidence
-        drafts = await writer.check(synthesis.problem_being_solved, evidence)
-        statement = [Sentence(text=d.text, citations=d.evidence) for d in drafts[:1] if not d.fault]
-        for draft in drafts[:1]:
-            if draft.fault:
-                writer.drop(PROBLEM_HEADING, draft.text, draft.fault)
+        statement = await writer.passing(PROBLEM_HEADING, synthesis.problem_being_solved, evidence)
         stated = {item for sentence in statement for item in sentence.citations[:1]}
         rest = await writer.write(PROBLEM_HEADING, [e for e in evidence if e not in stated])
         sentences = [*statement, *rest] or [writer.quotation(item) for item in evidence[:1]]
@@ -179,11 +167,15 @@ class Author(dspy.Module):
         brief.progress.task(part.heading, "writing")
         answer = next((a for a in synthesis.answers if a.sub_question == part.heading), None)
 
+        opening: list[Sentence] = []
+        confidence = answer.confidence if answer else None
+        if answer and answer.answer:
+            opening = await writer.passing(part.heading, answer.answer, answer.evidence)
+            opening = report.even_handed(opening, synthesis.contradictions)
+            # Without its answer, the section only has findings.
+            confidence = confidence if opening else "low"
+
         async def own() -> tuple[Block, ...]:
-            opening: list[Sentence] = []
-            if answer and answer.answer:
-                opening = await writer.publish(part.heading, answer.answer, answer.evidence)
-                opening = report.even_handed(opening, synthesis.contradictions)
             said = {item for sentence in opening for item in sentence.citations}
             rest: list[Evidence] = [item for item in part.evidence if item not in said]
             prose = [item for item in rest if item.kind != "code"]
@@ -204,5 +196,5 @@ class Author(dspy.Module):
             role=part.role,
             blocks=blocks,
             sections=tuple(children),
-            confidence=report.confidence(answer, blocks) if answer else None,
+            confidence=confidence,
         )

@@ -12,16 +12,17 @@ from dataclasses import dataclass, field
 
 import dspy
 
-from storm.evidence.alignment import borne_out
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.essentials import defining, problems
 from storm.evidence.notes import note, shorten
-from storm.evidence.prose import NO_ANSWER, attributed, sentences_in
+from storm.evidence.prose import sentences_in
 from storm.evidence.words import terms
-from storm.records import CitedSource, Conversation, Evidence, Persona, Turn
+from storm.records import Conversation, Persona, Turn
 from storm.retrieval.library import Library
 from storm.retrieval.pool import SHORTLIST
 from storm.stages.brief import Brief
+from storm.stages.selection import QUOTED, select
+from storm.stages.turns import extended, logged_turn
 
 FAREWELL = re.compile(r"thank you so much for your help", re.IGNORECASE)
 SECOND_QUESTION = re.compile(r",? and (?:what|who|when|where|why|how|which) .*")
@@ -29,7 +30,6 @@ SECOND_QUESTION = re.compile(r",? and (?:what|who|when|where|why|how|which) .*")
 QUESTION = (
     r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,250}\?|Thank you so much for your help!)$"
 )
-QUOTED = 3  # snippets that the expert reads; a turn logs more
 WORDS_A_SNIPPET = 9  # of the article, for each snippet that the dialogues log
 MOST_SNIPPETS = 30
 
@@ -117,7 +117,9 @@ class Dialogues(dspy.Module):
             save(dialogue.log())
         for _ in range(rounds):
             await self._round(brief, library, dialogues, snippets, save)
+        await asyncio.to_thread(_sweep, brief, library, dialogues)
         for dialogue in dialogues:
+            save(dialogue.log())
             brief.progress.task(dialogue.persona.name, None)
         return [dialogue.log() for dialogue in dialogues]
 
@@ -277,32 +279,17 @@ class Dialogues(dspy.Module):
         reply = await brief.ask("dialogues", predictor, limit=limit, question=question, **inputs)
         if reply is None and not evidence:
             return None
-        urls = list(dict.fromkeys(item.url for item in evidence))
-        return Turn(
-            question=question,
-            queries=tuple(queries),
-            snippets=tuple(item.quote for item in evidence),
-            answer=_tracked(reply.answer, question, read, urls) if reply else "",
-            cited_sources=tuple(_cited([e for e in evidence if e.url == url]) for url in urls),
-        )
+        return logged_turn(question, queries, reply.answer if reply else "", read, evidence)
 
 
-def _tracked(answer: str, question: str, read: Sequence[Evidence], urls: list[str]) -> str:
-    """The answer's claims that the snippets bear out, each with its places in `cited_sources`."""
-    if not read or NO_ANSWER.search(answer):
-        return " ".join(sentences_in(answer))
-    claims = borne_out(sentences_in(answer), question, read) or {attributed(read[0]): (read[0],)}
-    return " ".join(
-        text + "".join(f"[{n}]" for n in sorted({urls.index(item.url) + 1 for item in cited}))
-        for text, cited in claims.items()
-    )
-
-
-def _cited(evidence: Sequence[Evidence]) -> CitedSource:
-    first = evidence[0]
-    return CitedSource(
-        title=first.title,
-        url=first.url,
-        description=first.heading or first.title,
-        snippets=tuple(item.quote for item in evidence),
-    )
+def _sweep(brief: Brief, library: Library, dialogues: Sequence[Dialogue]) -> None:
+    """Log the best quotes that no question led to, each with the turn that came nearest."""
+    pool = library.pool
+    turns = [(d, i) for d in dialogues for i, turn in enumerate(d.turns) if turn.snippets]
+    relevance = [pool.relevance([d.turns[i].question]) for d, i in turns]
+    logged = set(library.logged(dialogue.log() for dialogue in dialogues))
+    for candidate in select(brief, pool.candidates[:SHORTLIST]) if turns else ():
+        if candidate not in logged:
+            near = [found.get(candidate, 0) for found in relevance]
+            dialogue, i = turns[near.index(max(near))]
+            dialogue.turns[i] = extended(dialogue.turns[i], [candidate.evidence])

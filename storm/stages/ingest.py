@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import islice
 
 from storm.errors import SourceError, UsageError
-from storm.evidence.candidates import Told
+from storm.evidence.candidates import Candidate, Told
+from storm.evidence.words import terms
 from storm.plans import Finding, Findings
 from storm.progress import Progress
 from storm.records import Evidence, Source
@@ -20,7 +21,8 @@ Opener = Callable[[Source], Awaitable[Shelf]]
 POINTS_BACK = re.compile(r"\b(?:they|them|these|each of)\b")
 RETRIES = 2  # off a terminal
 PAUSE = 1  # second, before any retry but the first
-NOTES = 6  # findings for one sub-question, over all sources
+NOTES = 5  # findings that one sub-question is answered from
+FLOOR = 0.12  # of the best finding's value
 
 
 def within_limit(
@@ -76,29 +78,56 @@ async def read_all(
     return listed, shelves
 
 
-def findings(pool: Pool, questions: Sequence[str], scale: int) -> list[Findings]:
-    """Each source's best quotes on each sub-question. No model reads a whole source."""
+def findings(
+    pool: Pool, sources: Sequence[Source], questions: Sequence[str], scale: int
+) -> list[Findings]:
+    """The best quotes on each sub-question, by source. No model reads a whole source."""
     found: dict[str, list[Finding]] = {}
     for question in questions:
-        relevance = pool.relevance(
-            [f"{question} {pool.topic}" if POINTS_BACK.search(question) else question]
-        )
-        floor = 0.55 * max(relevance.values(), default=0)
-        values = {
-            c: r**3 * c.salience**0.6
-            for c, r in relevance.items()
-            if r >= floor and c.evidence.kind != "code"
-        }
-        ranked = []
-        for source_id in dict.fromkeys(c.evidence.source_id for c in values):
-            own = {c: value for c, value in values.items() if c.evidence.source_id == source_id}
-            # Every source is heard once before any is heard twice.
-            best = islice(Told().choose(own), NOTES * scale)
-            ranked += [(place, -values[c], c.position, c) for place, c in enumerate(best)]
-        for *_, candidate in sorted(ranked, key=lambda entry: entry[:3])[: NOTES * scale]:
-            finding = Finding(**candidate.evidence.model_dump(), sub_question=question)
+        values = _bearing(pool, sources, question, [q for q in questions if q != question])
+        floor = FLOOR * max(values.values(), default=0)
+        near = {c: value for c, value in values.items() if value >= floor}
+        chosen = list(islice(Told().choose(near), NOTES * scale))
+        # A source that has something to say is heard, even if others say it better.
+        for candidate in sorted(near, key=lambda c: (-near[c], c.position)):
+            if all(c.evidence.source_id != candidate.evidence.source_id for c in chosen):
+                chosen.append(candidate)
+        for rank, candidate in enumerate(chosen, 1):
+            finding = Finding(**candidate.evidence.model_dump(), sub_question=question, rank=rank)
             found.setdefault(finding.source_id, []).append(finding)
     return [Findings(source_id=key, findings=tuple(found[key])) for key in sorted(found)]
+
+
+def _bearing(
+    pool: Pool, sources: Sequence[Source], question: str, others: Sequence[str]
+) -> dict[Candidate, float]:
+    """How far each quote answers this question, and not just any question on the topic."""
+    asked, topic = set(terms(question)), set(terms(pool.topic))
+    own = asked.difference(*map(terms, others))
+    # What "the vendor" says stands in vendor.pdf, where the vendor is only "we".
+    names = {s.source_id: own.intersection(terms(s.uri.rpartition("/")[2])) for s in sources}
+    # The topic's words find the retellings of the whole story, so the rest has to decide.
+    if len(rest := asked.difference(topic, *names.values())) > 1:
+        query = " ".join(word for word in question.split() if rest.issuperset(terms(word)))
+    else:
+        query, rest = (
+            f"{question} {pool.topic}" if POINTS_BACK.search(question) else question,
+            asked,
+        )
+    values = {}
+    for candidate, relevance in pool.relevance([query]).items():
+        item = candidate.evidence
+        if item.kind != "code" and not item.quote.endswith(":"):
+            value = (
+                relevance**1.3
+                * candidate.salience**0.25
+                * (1 + len(rest & candidate.vector.keys()))
+            )
+            apart = (
+                30 if names.get(item.source_id) else 1 if own.isdisjoint(candidate.vector) else 2
+            )
+            values[candidate] = value * apart
+    return values
 
 
 def with_evidence(

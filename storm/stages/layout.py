@@ -9,6 +9,7 @@ from storm.tree import Block, Bullets, Code, Paragraph, Section, Sentence
 
 PARAGRAPH = 5  # sentences, at most
 RETOLD = 0.75  # of a sentence's words
+ORPHANED = "it leans on a sentence that is not there"
 
 
 def remark(text: str) -> tuple[Block, ...]:
@@ -54,7 +55,7 @@ def told_once(sections: Sequence[Section], drop: Callable[[str, str, str], None]
             orphaned = False
             for sentence in block.sentences:
                 if orphaned and LEANS_BACK.match(sentence.text):
-                    drop(section.heading, sentence.text, "it leans on a sentence that is not there")
+                    drop(section.heading, sentence.text, ORPHANED)
                 elif orphaned := not (protected or is_new(sentence)):
                     drop(section.heading, sentence.text, "it repeats an earlier sentence")
                 else:

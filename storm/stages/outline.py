@@ -103,8 +103,11 @@ class Outliner(dspy.Module):
         # The subject itself comes first, nearest its definition; then what followed, by date.
         loose.sort(key=lambda t: -sum(c.likeness(d) / len(t) for c in t for d in definition))
         loose[1:] = sorted(loose[1:], key=lambda theme: period(theme) or (0, 0, 0))
+        taken = set(terms(" ".join(placed)))
         divided, filed = await asyncio.gather(
-            asyncio.gather(*(self._divide(brief, *section, chosen) for section in placed.items())),
+            asyncio.gather(
+                *(self._divide(brief, *each, [*chosen], taken) for each in placed.items())
+            ),
             asyncio.gather(*(self._file(brief, draft, theme, chosen) for theme in loose)),
         )
         sections: dict[str, list[Named]] = {}
@@ -140,7 +143,7 @@ class Outliner(dspy.Module):
         return list({h.casefold(): h for h in drafted if h}.values())
 
     async def _divide(
-        self, brief: Brief, heading: str, quotes: Theme, chosen: Sequence[Candidate]
+        self, brief: Brief, heading: str, quotes: Theme, chosen: Theme, taken: set[str]
     ) -> list[Named]:
         """A section's themes in order. The first goes by the section's own heading."""
         if len(quotes) <= LARGEST_THEME + 2:
@@ -151,6 +154,8 @@ class Outliner(dspy.Module):
         names = await asyncio.gather(
             *(self._name(brief, theme, keywords(theme, chosen)) for theme in themes[1:])
         )
+        # Under another section's name, a theme would seem to be told twice.
+        names = [heading if set(terms(name)) <= taken else name for name in names]
         return list(zip([heading, *names], themes, strict=True))
 
     async def _file(

@@ -128,7 +128,8 @@ def fans_out(asked: Intake) -> bool:
 
 
 def distilled(brief: Brief, logged: Sequence[Candidate]) -> list[str]:
-    return [note(c.evidence) for c in Told().fill(logged, WORDS * brief.settings.evidence_scale)]
+    chosen = Told().fill(dict.fromkeys(logged, 1), WORDS * brief.settings.evidence_scale)
+    return [note(candidate.evidence) for candidate in chosen]
 
 
 async def supported(

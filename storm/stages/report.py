@@ -1,46 +1,48 @@
 """What a report has beside an article: its outline, summary, disputes and gaps."""
 
 from collections.abc import Sequence
+from itertools import islice, zip_longest
 
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.prose import attributed
-from storm.plans import Answer, Outline, Part, Synthesis
+from storm.plans import Outline, Part, Synthesis
+from storm.records import Evidence
 from storm.retrieval.pool import Pool
 from storm.tree import (
-    Block,
     Bullets,
-    Confidence,
     Contradiction,
     Paragraph,
     Section,
     Sentence,
-    sentences_of,
 )
 
-KEY_FINDINGS = 0.2  # of the planned length
+WORDS_A_FINDING = 200  # of the planned length, for each key finding
 
 
-def outline(synthesis: Synthesis, pool: Pool, logged: Sequence[Candidate], words: int) -> Outline:
+def outline(
+    request: str, synthesis: Synthesis, pool: Pool, logged: Sequence[Candidate], words: int
+) -> Outline:
     """A section for each sub-question, then the best of what else the dialogues found."""
-    disputed = [side for each in synthesis.contradictions for side in each.sides]
-    told = Told(map(pool.candidate, disputed))
-    parts = []
-    for answer in synthesis.answers:
-        own = told.fill(map(pool.candidate, answer.evidence), words / len(synthesis.answers))
-        evidence = tuple(candidate.evidence for candidate in own)
-        parts.append(Part(heading=answer.sub_question, role="question", evidence=evidence))
+    told = Told(pool.candidate(side) for each in synthesis.contradictions for side in each.sides)
+    own: list[list[Evidence]] = [[] for _ in synthesis.answers]
+    # In turns, so that a quote goes to the sub-question that it answers best.
+    for turn in zip_longest(*(answer.evidence for answer in synthesis.answers)):
+        for evidence, item in zip(own, turn, strict=True):
+            if item and told.novelty(candidate := pool.candidate(item)):
+                told.add(candidate)
+                evidence.append(item)
+    parts = [
+        Part(heading=answer.sub_question, role="question", evidence=tuple(evidence))
+        for answer, evidence in zip(synthesis.answers, own, strict=True)
+    ]
     for item in synthesis.problem_evidence:
         told.add(pool.candidate(item))
-    prose = (candidate for candidate in logged if candidate.evidence.kind != "code")
-    if others := tuple(c.evidence for c in told.fill(prose, KEY_FINDINGS * words)):
+    relevance = pool.relevance([request])
+    prose = (c for c in logged if c.evidence.kind != "code")
+    values = {c: (0.05 + relevance.get(c, 0)) ** 2 * c.salience**0.5 for c in prose}
+    if others := tuple(c.evidence for c in islice(told.choose(values), words // WORDS_A_FINDING)):
         parts.append(Part(heading="Key findings", role="findings", evidence=others))
     return Outline(parts=tuple(parts))
-
-
-def confidence(answer: Answer, blocks: Sequence[Block]) -> Confidence:
-    """Low if the checker refused the answer itself, so that the section only has findings."""
-    written = [s.outcome == "written" for block in blocks[:1] for s in sentences_of(block)[:1]]
-    return answer.confidence if all(written) or answer.confidence == "none" else "low"
 
 
 def both_sides(contradiction: Contradiction) -> tuple[Sentence, ...]:

@@ -42,7 +42,7 @@ class Critic(dspy.Module):
     ) -> list[str]:
         """The questions that the research so far leaves open."""
         scale = brief.settings.evidence_scale
-        shown = await asyncio.to_thread(Told().fill, logged, WORDS * scale)
+        shown = await asyncio.to_thread(Told().fill, dict.fromkeys(logged, 1), WORDS * scale)
         last = [turn for log in conversations for turn in log.turns[-scale:]]
         reply = await brief.models.ask(
             "dialogues",

@@ -16,6 +16,7 @@ from storm.plans import Agreement, Answer, Findings, Synthesis
 from storm.records import Conversation, Evidence
 from storm.retrieval.pool import SHORTLIST, Pool
 from storm.stages.brief import Brief
+from storm.stages.ingest import NOTES
 from storm.tree import Confidence, Contradiction
 
 MOST_AGREEMENTS = 10
@@ -60,17 +61,11 @@ class Synthesiser(dspy.Module):
     ) -> Synthesis:
         early = await asyncio.to_thread(overtaken, used, pool.candidates[:SHORTLIST])
         used = [candidate for candidate in used if candidate.evidence not in early]
-        pains = problems(brief.topic, used, 3)
-        notes = {
-            question: [
-                finding.evidence()
-                for source in findings
-                for finding in source.findings
-                if finding.sub_question == question
-            ]
-            for question in questions
-        }
-        found = [pool.candidate(item) for items in notes.values() for item in items]
+        pains = problems(brief.topic, used, 2 if questions else 3)
+        ranked = sorted((f for each in findings for f in each.findings), key=lambda f: f.rank or 0)
+        most = NOTES * brief.settings.evidence_scale
+        notes = {q: [f.evidence() for f in ranked if f.sub_question == q][:most] for q in questions}
+        found = [pool.candidate(f.evidence()) for f in ranked if f.sub_question in notes]
         problem, contradictions, drafts = await asyncio.gather(
             self._problem(brief, pains),
             _contradictions(brief, checker, pool, list(dict.fromkeys([*found, *used]))),

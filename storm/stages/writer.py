@@ -1,8 +1,8 @@
 """The model proposes sentences, and code aligns, checks, repairs, quotes or drops them."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import dspy
@@ -22,6 +22,7 @@ from storm.evidence.quotes import LEANS_BACK
 from storm.records import Evidence
 from storm.sources.urls import is_web
 from storm.stages.brief import Brief
+from storm.stages.layout import ORPHANED
 from storm.tree import Dropped, Sentence
 
 NOTES = 5  # in one call of a small model, which loses or muddles more
@@ -72,6 +73,15 @@ class Draft:
     text: str
     evidence: tuple[Evidence, ...]
     fault: str | None = None
+
+
+def _without_orphans(drafts: Iterable[Draft]) -> list[Draft]:
+    """With a fault on each "He" or "This" that follows no sentence, or a refused one."""
+    kept: list[Draft] = []
+    for draft in drafts:
+        orphaned = LEANS_BACK.match(draft.text) and (not kept or kept[-1].fault)
+        kept.append(replace(draft, fault=ORPHANED) if orphaned and not draft.fault else draft)
+    return kept
 
 
 class Writer:
@@ -147,23 +157,27 @@ class Writer:
             for draft in drafts
         ]
 
+    async def passing(
+        self, section: str, text: str, evidence: Sequence[Evidence]
+    ) -> list[Sentence]:
+        """The sentences of a model's text that pass as they are. The others are dropped."""
+        sentences: list[Sentence] = []
+        for draft in _without_orphans(await self.check(text, evidence)):
+            if draft.fault:
+                self.drop(section, draft.text, draft.fault)
+            else:
+                marked = mark_borrowed(draft.text, draft.evidence)
+                sentences.append(Sentence(text=marked, citations=draft.evidence))
+        return sentences
+
     async def publish(
         self, section: str, text: str, evidence: Sequence[Evidence]
     ) -> list[Sentence]:
         """What can stand of a model's text. A refused sentence is told again from its quotes."""
-        drafts: list[Draft] = []
-        for draft in await self.check(text, evidence):
-            if (
-                not draft.fault
-                and LEANS_BACK.match(draft.text)
-                and (not drafts or drafts[-1].fault)
-            ):
-                draft = Draft(
-                    draft.text, draft.evidence, "it leans on a sentence that is not there"
-                )
-            elif not draft.fault and is_copied(draft.text, draft.evidence):
-                draft = Draft(draft.text, draft.evidence, COPIED)
-            drafts.append(draft)
+        drafts = _without_orphans(
+            replace(d, fault=COPIED) if not d.fault and is_copied(d.text, d.evidence) else d
+            for d in await self.check(text, evidence)
+        )
         told = {item for draft in drafts if not draft.fault for item in draft.evidence}
         untold = [e for e in evidence if e not in told and any(e in d.evidence for d in drafts)]
         if not told and not untold:

@@ -1,0 +1,27 @@
+"""Which of the logged quotes the article's sections tell."""
+
+from collections.abc import Sequence
+
+from storm.evidence.candidates import Candidate, Told
+from storm.evidence.style import is_tellable
+from storm.records import Conversation
+from storm.stages.brief import Brief
+
+QUOTED = 3  # snippets that the expert reads; a turn logs more
+# The writer condenses its notes, and the checker drops some of what is written.
+QUOTED_PER_WORD = 1.7
+ANSWERING = 1.5  # what a quote gains by answering a persona's question
+
+
+def select(
+    brief: Brief,
+    quotes: Sequence[Candidate],
+    used: Sequence[Candidate] = (),
+    logs: Sequence[Conversation] = (),
+) -> list[Candidate]:
+    """The evidence for the sections, beside what other parts have `used`."""
+    words = QUOTED_PER_WORD * brief.settings.plan.words - sum(c.length for c in used)
+    answers = {quote for log in logs for turn in log.turns for quote in turn.snippets[:QUOTED]}
+    tellable = list(filter(is_tellable, quotes)) or quotes
+    weights = {c: c.nearness * (ANSWERING if c.quote in answers else 1) for c in tellable}
+    return Told(used).fill(weights, words)

@@ -1,0 +1,46 @@
+"""A turn's log: its answer with markers, and the snippets that it found."""
+
+from collections.abc import Sequence
+
+from storm.evidence.alignment import borne_out
+from storm.evidence.prose import NO_ANSWER, attributed, sentences_in
+from storm.records import CitedSource, Evidence, Turn
+
+
+def logged_turn(
+    question: str,
+    queries: Sequence[str],
+    answer: str,
+    read: Sequence[Evidence],
+    evidence: Sequence[Evidence],
+) -> Turn:
+    """`read` is the part of the evidence that the expert answered from."""
+    urls = list(dict.fromkeys(item.url for item in evidence))
+    tracked = _tracked(answer, question, read, urls) if answer else ""
+    turn = Turn(
+        question=question, queries=tuple(queries), snippets=(), answer=tracked, cited_sources=()
+    )
+    return extended(turn, evidence)
+
+
+def extended(turn: Turn, evidence: Sequence[Evidence]) -> Turn:
+    """With more snippets. New sources come last, so that the answer's markers stay right."""
+    sources = {source.url: source for source in turn.cited_sources}
+    for item in evidence:
+        source = sources.get(item.url) or CitedSource(
+            title=item.title, url=item.url, description=item.heading or item.title, snippets=()
+        )
+        sources[item.url] = source.model_copy(update={"snippets": (*source.snippets, item.quote)})
+    snippets = (*turn.snippets, *(item.quote for item in evidence))
+    return turn.model_copy(update={"snippets": snippets, "cited_sources": (*sources.values(),)})
+
+
+def _tracked(answer: str, question: str, read: Sequence[Evidence], urls: list[str]) -> str:
+    """The answer's claims that the snippets bear out, each with its places in `cited_sources`."""
+    if not read or NO_ANSWER.search(answer):
+        return " ".join(sentences_in(answer))
+    claims = borne_out(sentences_in(answer), question, read) or {attributed(read[0]): (read[0],)}
+    return " ".join(
+        text + "".join(f"[{n}]" for n in sorted({urls.index(item.url) + 1 for item in cited}))
+        for text, cited in claims.items()
+    )
