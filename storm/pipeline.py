@@ -68,7 +68,7 @@ async def research(bench: Workbench) -> None:
             outline = report.outline(asked.request, synthesis, pool, logged, plan.words)
         elif outline is None:
             used = [*definition[:1], *map(pool.candidate, synthesis.used())]
-            chosen = select(brief, logged, used, logs)
+            chosen = select(brief, pool, logged, used, logs)
             outline = await program.outline.aforward(
                 brief, pool.conventions, definition[:1], chosen
             )

@@ -117,6 +117,11 @@ class Settings(Record):
         mode="before",
     )(in_lower_case)
 
+    @field_validator("program", "workflow", "template", "runs_dir")
+    @classmethod
+    def _from_home(cls, path: str | None) -> str | None:
+        return path and os.path.expanduser(path)  # noqa: PTH111  Path would also respell it.
+
     @property
     def plan(self) -> Plan:
         plan = PLANS[self.effort]

@@ -45,3 +45,9 @@ def test_text_is_the_same_however_it_was_saved(encoding):
 
 def test_an_accent_far_into_a_file_is_read():
     assert decode(("plain " * 50_000 + "café").encode()).endswith("café")
+
+
+def test_a_tilde_in_a_path_is_the_home_folder(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ana")
+    Path("storm.toml").write_text('runs_dir = "~/runs"')
+    assert load({}).runs_dir == "/home/ana/runs"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from storm.evidence.words import terms
+from storm.evidence.words import particulars
 from storm.records import Evidence
 
 Vector = Mapping[str, float]
@@ -50,8 +50,7 @@ class Candidate:
 
     @cached_property
     def particulars(self) -> frozenset[str]:
-        """The terms of its names and figures."""
-        return frozenset(terms(" ".join(w for w in self.quote.split()[1:] if not w.islower())))
+        return particulars(self.quote)
 
     @cached_property
     def length(self) -> int:

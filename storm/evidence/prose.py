@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
 
 from storm.evidence.hygiene import clean, strip_markers
-from storm.evidence.words import split_sentences, terms, words
+from storm.evidence.words import particulars, split_sentences, terms, words
 from storm.records import Evidence
 from storm.sources.urls import host_of
 
@@ -65,6 +65,15 @@ def flaw(sentence: str, evidence: Sequence[Evidence]) -> str | None:
     if sentence.endswith((":", "?", "…")) or sentence.count('"') % 2 or len(words(sentence)) < 3:
         return "it is not a whole statement"
     return None
+
+
+def is_spliced(sentence: str, evidence: Sequence[Evidence]) -> bool:
+    """Whether its names and figures come from several quotes, with none that has them all.
+
+    A small model lends one note's date to the next note's event, and entailment models miss it.
+    """
+    held = [particulars(sentence).intersection(terms(item.quote)) for item in evidence]
+    return frozenset().union(*held) not in held
 
 
 def respelled(sentence: str, evidence: Sequence[Evidence]) -> str:

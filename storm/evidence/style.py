@@ -52,7 +52,9 @@ _COMPILED = [(re.compile(pattern), weight) for pattern, weight in _SIGNS.items()
 
 
 _SAYS_NOTHING = re.compile(
-    r":$|###|\b(?:declined (?:to )?comment|requests? for comment|be reached for|thanked|let['’]s"
+    r":$|###|…|\. ?\. ?\.|^[^,.]{1,50}, (?:it|they|s?he) |(?:left|right)\)"
+    r"|\b(?:(?:this|last|next) year['’]s|declined (?:to )?comment|requests? for comment"
+    r"|be reached for|thanked|let['’]s"
     r"|did not (?:immediately )?respond|would like to|is proud to|a (?:good )?bit|obviously)\b"
     r"|^(?:In it|One was|Apparently|Beyond that|The (?:move|rule|parties|findings|justification)"
     r"|The \w+ in this)\b"

@@ -48,6 +48,11 @@ def terms(text: str) -> list[str]:
     return [_stem(word) for word in words(text) if word not in STOP_WORDS and word != "s"]
 
 
+def particulars(sentence: str) -> frozenset[str]:
+    """The terms of its names and figures."""
+    return frozenset(terms(" ".join(word for word in sentence.split()[1:] if not word.islower())))
+
+
 def name_of(topic: str) -> set[str]:
     """Its terms. The "(film)" of a title tells it from its namesakes, and is none of them."""
     return set(terms(topic.split(" (")[0]))

@@ -110,7 +110,7 @@ def found_documents(passages: Iterable[Passage], steps: Steps) -> dict[str, Docu
         pages.setdefault(passage.url, []).append(passage)
     documents = {}
     for url, held in pages.items():
-        fetched = steps.get("dialogues", ("page", digest(search.FORMAT, canonical(url), None)))
-        validators = {key: (fetched or {}).get(key) for key in ("etag", "last_modified")}
+        fetched = search.fetched_page(url, steps)
+        validators = fetched.model_dump(include={"etag", "last_modified"}) if fetched else {}
         documents[url] = Document(url=url, title=held[0].title, passages=tuple(held), **validators)
     return documents

@@ -116,7 +116,7 @@ class WebSearch:
         url = without_secrets(hit.url)
         if not hit.text and (refused := self._unreadable.get(url)):
             return refused
-        key = digest(FORMAT, canonical(url), hit[1:] if hit.text else None)
+        key = _page_key(url, hit[1:] if hit.text else None)
         if self._page(key) is None:
             try:
                 document = await (
@@ -133,6 +133,17 @@ class WebSearch:
                 return _Result(url=url, skipped=f"Can't read {url}: it shows no text.")
             self._steps.put("dialogues", ("page", key), document.model_dump(mode="json"))
         return _Result(url=url, page=key)
+
+
+def _page_key(url: str, given: object = None) -> str:
+    """`given` is what a search engine sent in place of the page."""
+    return digest(FORMAT, canonical(url), given)
+
+
+def fetched_page(url: str, steps: Steps) -> Document | None:
+    """A page that a search of this run found and fetched."""
+    stored = steps.get("dialogues", ("page", _page_key(url)))
+    return Document.model_validate(stored) if stored else None
 
 
 def _from_text(hit: Hit, url: str) -> Document:

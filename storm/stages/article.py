@@ -11,6 +11,7 @@ from storm.evidence.candidates import Candidate, Told
 from storm.evidence.checker import Checker
 from storm.evidence.exact import figures
 from storm.evidence.notes import note
+from storm.evidence.style import is_tellable
 from storm.evidence.themes import in_order
 from storm.evidence.words import terms
 from storm.plans import Intake, Outline, Part, Synthesis
@@ -23,6 +24,7 @@ from storm.stages.layout import as_blocks, remark, told_once
 from storm.stages.writer import Prose, Writer
 from storm.tree import PROBLEM_HEADING, Article, Block, Paragraph, Section, Sentence
 
+SAME_POINT = 0.55  # the lead has no room for two sides of one fact
 LEAD_WORDS = {"low": 25, "medium": 70, "high": 120}
 
 
@@ -109,10 +111,13 @@ class Author(dspy.Module):
             c
             for c in prose
             if c.evidence not in synthesis.problem_evidence and len(figures(c.quote)) <= 4
+            if is_tellable(c)
         )
         for candidate in Told(definition).choose(
             {c: c.salience * (1 + len(c.echoes)) for c in others}
         ):
+            if any(candidate.likeness(other) > SAME_POINT for other in key):
+                continue
             key.append(candidate)
             if (words := words - candidate.length) <= 0:
                 break
@@ -170,7 +175,9 @@ class Author(dspy.Module):
         opening: list[Sentence] = []
         confidence = answer.confidence if answer else None
         if answer and answer.answer:
-            opening = await writer.passing(part.heading, answer.answer, answer.evidence)
+            opening = await writer.passing(
+                part.heading, answer.answer, answer.evidence, names_source=True
+            )
             opening = report.even_handed(opening, synthesis.contradictions)
             # Without its answer, the section only has findings.
             confidence = confidence if opening else "low"

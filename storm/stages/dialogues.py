@@ -288,7 +288,7 @@ def _sweep(brief: Brief, library: Library, dialogues: Sequence[Dialogue]) -> Non
     turns = [(d, i) for d in dialogues for i, turn in enumerate(d.turns) if turn.snippets]
     relevance = [pool.relevance([d.turns[i].question]) for d, i in turns]
     logged = set(library.logged(dialogue.log() for dialogue in dialogues))
-    for candidate in select(brief, pool.candidates[:SHORTLIST]) if turns else ():
+    for candidate in select(brief, pool, pool.candidates[:SHORTLIST]) if turns else ():
         if candidate not in logged:
             near = [found.get(candidate, 0) for found in relevance]
             dialogue, i = turns[near.index(max(near))]

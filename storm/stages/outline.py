@@ -103,7 +103,7 @@ class Outliner(dspy.Module):
         # The subject itself comes first, nearest its definition; then what followed, by date.
         loose.sort(key=lambda t: -sum(c.likeness(d) / len(t) for c in t for d in definition))
         loose[1:] = sorted(loose[1:], key=lambda theme: period(theme) or (0, 0, 0))
-        taken = set(terms(" ".join(placed)))
+        taken = set(terms(" ".join([brief.topic, *placed])))
         divided, filed = await asyncio.gather(
             asyncio.gather(
                 *(self._divide(brief, *each, [*chosen], taken) for each in placed.items())
@@ -154,9 +154,10 @@ class Outliner(dspy.Module):
         names = await asyncio.gather(
             *(self._name(brief, theme, keywords(theme, chosen)) for theme in themes[1:])
         )
-        # Under another section's name, a theme would seem to be told twice.
-        names = [heading if set(terms(name)) <= taken else name for name in names]
-        return list(zip([heading, *names], themes, strict=True))
+        return [(heading, themes[0])] + [
+            (name if _sets_apart(name, theme, taken) else heading, theme)
+            for name, theme in zip(names, themes[1:], strict=True)
+        ]
 
     async def _file(
         self, brief: Brief, draft: Sequence[str], theme: Theme, chosen: Sequence[Candidate]
@@ -197,6 +198,12 @@ class Outliner(dspy.Module):
 def _themes(quotes: Sequence[Candidate], size: int) -> list[Theme]:
     count = max(math.ceil(len(quotes) / size), min(3, len(quotes) // 3))
     return group(quotes, count, LARGEST_THEME)
+
+
+def _sets_apart(name: str, theme: Theme, taken: set[str]) -> bool:
+    """Whether a word of a subheading is in no section's heading, and in many of its quotes."""
+    own = set(terms(name)) - taken
+    return any(3 * sum(term in c.vector for c in theme) > len(theme) for term in own)
 
 
 def _shown(brief: Brief, theme: Theme) -> list[str]:

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.style import is_tellable
 from storm.records import Conversation
+from storm.retrieval.pool import Pool
 from storm.stages.brief import Brief
 
 QUOTED = 3  # snippets that the expert reads; a turn logs more
 # The writer condenses its notes, and the checker drops some of what is written.
-QUOTED_PER_WORD = 1.7
+QUOTED_PER_WORD = 1.6
+# Far down the ranking, what seems most novel is what is off the subject.
+WORDS_A_RANK = 5.5
 ANSWERING = 1.5  # what a quote gains by answering a persona's question
 
 
 def select(
     brief: Brief,
+    pool: Pool,
     quotes: Sequence[Candidate],
     used: Sequence[Candidate] = (),
     logs: Sequence[Conversation] = (),
@@ -23,5 +27,11 @@ def select(
     words = QUOTED_PER_WORD * brief.settings.plan.words - sum(c.length for c in used)
     answers = {quote for log in logs for turn in log.turns for quote in turn.snippets[:QUOTED]}
     tellable = list(filter(is_tellable, quotes)) or quotes
-    weights = {c: c.nearness * (ANSWERING if c.quote in answers else 1) for c in tellable}
-    return Told(used).fill(weights, words)
+    ranks = round(brief.settings.plan.words / WORDS_A_RANK)
+    least = pool.candidates[ranks].salience if len(pool.candidates) > ranks else 0
+    weights = {
+        c: c.nearness * c.salience**0.1 * (ANSWERING if c.quote in answers else 1)
+        for c in tellable
+        if c.salience >= least or (c.quote in answers and c.salience >= least / 2)
+    }
+    return Told(used).fill(weights or dict.fromkeys(tellable, 1), words)

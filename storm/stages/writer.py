@@ -14,13 +14,14 @@ from storm.evidence.prose import (
     attributed,
     flaw,
     is_copied,
+    is_spliced,
     mark_borrowed,
     respelled,
     sentences_in,
 )
 from storm.evidence.quotes import LEANS_BACK
 from storm.records import Evidence
-from storm.sources.urls import is_web
+from storm.sources.urls import host_of, is_web
 from storm.stages.brief import Brief
 from storm.stages.layout import ORPHANED
 from storm.tree import Dropped, Sentence
@@ -31,8 +32,8 @@ COPIED = "it copies its source"
 
 
 class WriteParagraph(dspy.Signature):
-    """Condense each note into one short, neutral encyclopedia sentence. Keep its names, figures \
-and terms; add nothing."""
+    """Rewrite each note as one plain, neutral encyclopedia sentence, with its parts in another \
+order. Keep all its facts, names and terms; add nothing."""
 
     style: str = dspy.InputField()
     notes: list[str] = dspy.InputField()
@@ -43,12 +44,13 @@ and terms; add nothing."""
 # A small model takes its tone from an example, where it ignores a rule.
 EXAMPLE = dspy.Example(
     notes=[
-        "- Thanks to a generous grant of $2.1 million from the county, crews are repairing the "
-        "beloved Hale Bridge, city engineer Ana Ruiz told reporters at a briefing.",
-        "- Once you've pulled the lever, you get two tokens that you can spend on handy upgrades.",
+        "- Thanks to a generous county grant of $2.1 million, crews are repairing the steel deck "
+        "of the beloved Hale Bridge, an official told reporters.",
+        "- Once you've pulled the lever, you get two tokens that you can spend on handy engine "
+        "upgrades.",
     ],
-    paragraph="A county grant of $2.1 million paid for repairs to the Hale Bridge.\n"
-    "Pulling the lever gives two tokens to spend on upgrades.",
+    paragraph="The Hale Bridge's steel deck was repaired with a $2.1 million grant from the "
+    "county.\nEngine upgrades cost tokens, and pulling the lever gives two.",
 )
 
 
@@ -120,7 +122,7 @@ class Writer:
             "article",
             self._prose.write,
             limit=40 + sum(map(len, notes)) // (2 if self._brief.language else 3),
-            own_words=self._brief.own_words(7),
+            own_words=self._brief.own_words(5),
             style=self._brief.settings.context,
             language=self._brief.language,
             notes=notes,
@@ -129,7 +131,9 @@ class Writer:
         self.failed_calls += reply is None
         return await self.publish(section, reply.paragraph, evidence) if reply else []
 
-    async def check(self, text: str, evidence: Sequence[Evidence]) -> list[Draft]:
+    async def check(
+        self, text: str, evidence: Sequence[Evidence], names_source: bool = False
+    ) -> list[Draft]:
         """Each sentence of a model's text, with the quotes that it rests on and any fault."""
         language = self._brief.settings.language
         texts = [respelled(standing_alone(s), evidence) for s in sentences_in(text, language)]
@@ -140,15 +144,23 @@ class Writer:
                 # A translation shares few words with its note, but keeps the notes' order.
                 cited = (evidence[i],) if len(texts) == len(evidence) else tuple(evidence[:3])
             fault = flaw(sentence, cited) if cited else "no quote says this"
+            if not fault and self._brief.models.embedded("article") and is_spliced(sentence, cited):
+                fault = "it joins names or figures that no one quote gives together"
             drafts.append(Draft(sentence, cited, fault))
-        return await self.judge(drafts)
+        return await self.judge(drafts, names_source)
 
-    async def judge(self, drafts: Sequence[Draft]) -> list[Draft]:
+    async def judge(self, drafts: Sequence[Draft], names_source: bool = False) -> list[Draft]:
+        """With `names_source`, a sentence may name its source, as in "NASA says" for nasa.gov."""
+
+        def claim(draft: Draft) -> Claim:
+            sites = sorted({host_of(item.url) or item.title for item in draft.evidence})
+            known = "\n".join([self._brief.topic, *sites * names_source])
+            return Claim(
+                text=draft.text, quotes=tuple(e.quote for e in draft.evidence), known=known
+            )
+
         pending = [draft for draft in drafts if not draft.fault]
-        claims = [
-            Claim(text=d.text, quotes=tuple(e.quote for e in d.evidence), known=self._brief.topic)
-            for d in pending
-        ]
+        claims = list(map(claim, pending))
         verdicts = dict(zip(pending, await self._checker.check(claims), strict=True))
         return [
             draft
@@ -158,11 +170,11 @@ class Writer:
         ]
 
     async def passing(
-        self, section: str, text: str, evidence: Sequence[Evidence]
+        self, section: str, text: str, evidence: Sequence[Evidence], names_source: bool = False
     ) -> list[Sentence]:
         """The sentences of a model's text that pass as they are. The others are dropped."""
         sentences: list[Sentence] = []
-        for draft in _without_orphans(await self.check(text, evidence)):
+        for draft in _without_orphans(await self.check(text, evidence, names_source)):
             if draft.fault:
                 self.drop(section, draft.text, draft.fault)
             else:

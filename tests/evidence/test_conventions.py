@@ -29,7 +29,11 @@ def test_quotes_go_under_the_usual_headings_of_their_kind_of_subject_in_order():
 @pytest.mark.parametrize(
     ("topic", "text", "heading"),
     [
-        ("Zephyr library", "Install the Zephyr library from the package, then run the command.", "Usage"),
+        (
+            "Zephyr library",
+            "Install the Zephyr library from the package, then run the command.",
+            "Usage",
+        ),
         ("Alton bird", "The Alton bird is native to tropical regions.", "Distribution and habitat"),
         ("Alton style", "The Alton style puzzles everyone who sees it.", "Applications"),
     ],

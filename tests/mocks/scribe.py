@@ -24,7 +24,7 @@ STEPS = {
     "Give the notes a Wikipedia subheading": "theme",
     "Choose the section": "place",
     "Write the first sentence": "opening",
-    "Condense each note": "write",
+    "Rewrite each note": "write",
     "Restate the note": "repair",
     "Fill in the Wikipedia infobox": "infobox",
     "Rule on each sentence": "judge",
