@@ -51,7 +51,7 @@ class Conventions:
             for name in kind["sections"]
         }
         self.headings = list(self._names)
-        self._least = QUOTE_FITS if kind["nouns"] else QUOTE_FITS_ANY_KIND
+        self._least = (QUOTE_FITS if embed else CUE) if kind["nouns"] else QUOTE_FITS_ANY_KIND
 
     def _fit(self, quote: Candidate, name: str) -> float:
         cues, place = self._cues[name], quote.evidence

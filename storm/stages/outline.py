@@ -164,8 +164,9 @@ class Outliner(dspy.Module):
     ) -> tuple[str, str]:
         """The theme's section in the draft, if it has one, and its own name."""
         key = keywords(theme, chosen)
+        unnamed = capitalised(" and ".join(key[:2]))
         if not draft or brief.models.embedded("outline"):
-            return "", await self._name(brief, theme, key)
+            return "", await self._name(brief, theme, key) or unnamed
         name, placed = await asyncio.gather(
             self._name(brief, theme, key),
             brief.ask(
@@ -178,7 +179,7 @@ class Outliner(dspy.Module):
                 notes=_shown(brief, theme),
             ),
         )
-        return (placed.section if placed and placed.section in draft else ""), name
+        return (placed.section if placed and placed.section in draft else ""), name or unnamed
 
     async def _name(self, brief: Brief, theme: Theme, key: Sequence[str]) -> str:
         reply = await brief.ask(
@@ -191,8 +192,7 @@ class Outliner(dspy.Module):
             notes=_shown(brief, theme),
             language=brief.language,
         )
-        name = _heading(reply.subheading if reply else "", brief.topic)
-        return name or capitalised(" and ".join(key[:2]))
+        return _heading(reply.subheading if reply else "", brief.topic)
 
 
 def _themes(quotes: Sequence[Candidate], size: int) -> list[Theme]:

@@ -128,7 +128,8 @@ def fans_out(asked: Intake) -> bool:
 
 
 def distilled(brief: Brief, logged: Sequence[Candidate]) -> list[str]:
-    chosen = Told().fill(dict.fromkeys(logged, 1), WORDS * brief.settings.evidence_scale)
+    prose = {candidate: 1 for candidate in logged if candidate.evidence.kind != "code"}
+    chosen = Told().fill(prose, WORDS * brief.settings.evidence_scale)
     return [note(candidate.evidence) for candidate in chosen]
 
 

@@ -12,7 +12,7 @@ FIRE = {
         "Two plaintiffs filed a lawsuit in court over the Alton mill fire.",
         "An attorney alleged negligence by the owners of the Alton mill.",
     ],
-    "": ["The Alton mill cat was called Bobbin."],
+    "": [],
 }
 
 

@@ -150,7 +150,7 @@ def test_an_article_shows_both_sides_of_a_disagreement(write):
 
 
 def test_a_label_echoed_from_the_prompt_is_no_problem_statement(write):
-    said = "Older queues lost everything in flight on a restart."
+    said = "Zephyr was designed to prevent the loss of jobs in a crash."
     _, article, _ = write(problem=f"Subject: Zephyr queue\nProblem: {said}")
     assert article.problem.blocks[0].sentences[0].text == said
 
