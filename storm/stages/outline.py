@@ -182,17 +182,21 @@ class Outliner(dspy.Module):
         return (placed.section if placed and placed.section in draft else ""), name or unnamed
 
     async def _name(self, brief: Brief, theme: Theme, key: Sequence[str]) -> str:
-        reply = await brief.ask(
-            "outline",
-            self.name,
-            limit=50,
-            shape={"subheading": {"type": "string"}},  # as JSON, so that it isn't a paragraph
-            subject=brief.topic,
-            keywords=", ".join(key[:5]),
-            notes=_shown(brief, theme),
-            language=brief.language,
-        )
-        return _heading(reply.subheading if reply else "", brief.topic)
+        # A small model may only echo the subject, and is then asked without it.
+        for subject in (brief.topic, ""):
+            reply = await brief.ask(
+                "outline",
+                self.name,
+                limit=50,
+                shape={"subheading": {"type": "string"}},  # as JSON, so that it isn't a paragraph
+                subject=subject,
+                keywords=", ".join(key[:5]),
+                notes=_shown(brief, theme),
+                language=brief.language,
+            )
+            if name := _heading(reply.subheading if reply else "", brief.topic):
+                return name
+        return ""
 
 
 def _themes(quotes: Sequence[Candidate], size: int) -> list[Theme]:
