@@ -30,6 +30,8 @@ _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+", re.M)
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"`]*[^\s<>\"`.,;:)]")
 _NAME = re.compile(r"\b[A-Z][a-z]{4,}\b")
+# "Light Rail" in "Metro: Light Rail"
+_TITLE = re.compile(r"(?<=[:–] )[A-Z][a-z]+ [A-Z][a-z]+")
 _MEANS = re.compile(r"\bby \w+ing\b")
 _QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`")
 _FIRST_PERSON = re.compile(
@@ -58,6 +60,8 @@ def flaw(sentence: str, evidence: Sequence[Evidence]) -> str | None:
     own = _QUOTED.sub("", sentence)
     if len(evidence) > 1 and any(means not in quotes for means in _MEANS.findall(own)):
         return "it makes one source's fact the means of another's"
+    if any(name.lower() in own and name.lower() not in quotes for name in _TITLE.findall(quotes)):
+        return "it takes a name for ordinary words"
     if _FIRST_PERSON.search(own):
         return "it speaks as 'we' or to 'you'"
     if _ABOUT_THE_PROMPT.search(own) and not _ABOUT_THE_PROMPT.search(quotes):

@@ -65,7 +65,7 @@ def is_tellable(candidate: Candidate) -> bool:
     """Whether an article could make a sentence of it, however much else is missing."""
     quote = candidate.quote
     is_code = candidate.evidence.kind == "code"
-    return is_code or not (_SAYS_NOTHING.search(quote) or LEANS_BACK.match(quote))
+    return is_code or not (_SAYS_NOTHING.search(quote) or LEANS_BACK.match(quote.lstrip("_")))
 
 
 def style(candidate: Candidate) -> float:

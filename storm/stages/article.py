@@ -61,7 +61,8 @@ class Author(dspy.Module):
         definition: list[Candidate],
         logged: Sequence[Candidate],
     ) -> Article:
-        writer = Writer(self.prose, brief, checker, _story(brief.topic, logged))
+        story = _story(brief.topic, logged)
+        writer = Writer(self.prose, brief, checker, story)
         plain = Writer(self.prose, brief, checker)  # for the lead, where the story is first told
         is_report = bool(synthesis.answers)
         disputed = {side for each in synthesis.contradictions for side in each.sides}
@@ -80,7 +81,7 @@ class Author(dspy.Module):
             )
         for item in synthesis.overtaken:
             writer.drop("Evidence", item.quote, "later reports give another figure")
-        problem, *sections = told_once([problem, *sections], writer.drop)
+        problem, *sections = told_once([problem, *sections], story, writer.drop)
         if is_report:
             lead = report.summary(sections, synthesis.contradictions) or await self._lead(
                 brief, plain, writer, definition, key

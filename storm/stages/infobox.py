@@ -78,7 +78,7 @@ class Infobox(dspy.Module):
         )
         drafts: dict[Draft, Fact] = {}
         for fact in reply.facts[:MOST] if reply else ():
-            label, value = capitalised(fact.label.strip(": ")), fact.value.strip(". ")
+            label, value = _in_sentence_case(fact.label.strip(": "), brief), fact.value.strip(". ")
             wanted = _spelt(value)
             holders = [item for item in evidence if wanted <= _spelt(item.quote)]
             is_new = not any(label == f.label or value == f.value for f in drafts.values())
@@ -94,6 +94,12 @@ class Infobox(dspy.Module):
             if not draft.fault
         ]
         return Table(rows=tuple(rows)) if len(rows) >= FEWEST else None
+
+
+def _in_sentence_case(label: str, brief: Brief) -> str:
+    """In "Date of Incident", the checker would take "Incident" for a name that no quote has."""
+    words = (word.lower() if word.istitle() else word for word in label.split())
+    return capitalised(label if brief.language else " ".join(words))
 
 
 def _spelt(text: str) -> set[str]:

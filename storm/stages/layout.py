@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from storm.evidence.quotes import LEANS_BACK
-from storm.evidence.words import terms
+from storm.evidence.words import particulars, terms
 from storm.records import Evidence
 from storm.tree import Block, Bullets, Code, Paragraph, Section, Sentence
 
@@ -31,17 +31,33 @@ def as_blocks(
     return (*(Paragraph(sentences=tuple(each)) for each in paragraphs), *examples)
 
 
-def told_once(sections: Sequence[Section], drop: Callable[[str, str, str], None]) -> list[Section]:
-    """Without the sentences that say again what an earlier one said, or the sections so emptied."""
+def _retells(
+    found: set[str], named: frozenset[str], told: Sequence[set[str]], story: frozenset[str]
+) -> bool:
+    figures = {term for term in found if term[0].isdigit()}
+    if any(figures <= earlier and len(found & earlier) >= RETOLD * len(found) for earlier in told):
+        return True
+    # Reports of one event retell it in other words, but with no name or figure of their own.
+    nearest = max(told, key=lambda earlier: len(found & earlier), default=set())
+    alike = len(found & nearest) >= 0.4 * len(found) and len(found - nearest - story) <= 1
+    return alike and len(found) > 5 and named <= set().union(*told)
+
+
+def told_once(
+    sections: Sequence[Section], story: frozenset[str], drop: Callable[[str, str, str], None]
+) -> list[Section]:
+    """Without the sentences that say again what an earlier one said, or the sections so emptied.
+
+    `story` holds the terms that most of the sources use.
+    """
     told: list[set[str]] = []
 
     def is_new(sentence: Sentence) -> bool:
         found = set(terms(sentence.text))
-        figures = {term for term in found if term[0].isdigit()}
         # Two quotations can differ in nothing but the "not" that they disagree on.
-        return sentence.outcome in ("note", "quoted") or not any(
-            figures <= earlier and len(found & earlier) >= RETOLD * len(found) for earlier in told
-        )
+        if sentence.outcome in ("note", "quoted"):
+            return True
+        return not _retells(found, particulars(sentence.text), told, story)
 
     def thinned(section: Section) -> Section:
         blocks: list[Block] = []

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import dspy
 
-from storm.evidence.alignment import align
+from storm.evidence.alignment import MOST_QUOTES, align
 from storm.evidence.checker import Checker, Claim
 from storm.evidence.notes import note, standing_alone, without_retelling
 from storm.evidence.prose import (
@@ -77,11 +77,17 @@ class Draft:
     fault: str | None = None
 
 
-def _without_orphans(drafts: Iterable[Draft]) -> list[Draft]:
-    """With a fault on each "He" or "This" that follows no sentence, or a refused one."""
+def _without_orphans(drafts: Iterable[Draft], singly: bool = False) -> list[Draft]:
+    """With a fault on each "He" or "This" that follows no sentence, or a refused one.
+
+    With `singly` it also has to share its quote with that sentence.
+    """
     kept: list[Draft] = []
     for draft in drafts:
-        orphaned = LEANS_BACK.match(draft.text) and (not kept or kept[-1].fault)
+        follows = (
+            kept and not kept[-1].fault and (kept[-1].evidence == draft.evidence or not singly)
+        )
+        orphaned = LEANS_BACK.match(draft.text) and not follows
         kept.append(replace(draft, fault=ORPHANED) if orphaned and not draft.fault else draft)
     return kept
 
@@ -129,17 +135,23 @@ class Writer:
         )
         self.calls += 1
         self.failed_calls += reply is None
-        return await self.publish(section, reply.paragraph, evidence) if reply else []
+        # The entailment model passes the links that a small model invents between its notes.
+        singly = self._brief.models.embedded("article")
+        return await self.publish(section, reply.paragraph, evidence, singly) if reply else []
 
     async def check(
-        self, text: str, evidence: Sequence[Evidence], names_source: bool = False
+        self,
+        text: str,
+        evidence: Sequence[Evidence],
+        names_source: bool = False,
+        most: int = MOST_QUOTES,
     ) -> list[Draft]:
         """Each sentence of a model's text, with the quotes that it rests on and any fault."""
         language = self._brief.settings.language
         texts = [respelled(standing_alone(s), evidence) for s in sentences_in(text, language)]
         drafts = []
         for i, sentence in enumerate(texts):
-            cited = align(sentence, evidence)
+            cited = align(sentence, evidence, most)
             if not cited and self._brief.language and evidence:
                 # A translation shares few words with its note, but keeps the notes' order.
                 cited = (evidence[i],) if len(texts) == len(evidence) else tuple(evidence[:3])
@@ -183,15 +195,25 @@ class Writer:
         return sentences
 
     async def publish(
-        self, section: str, text: str, evidence: Sequence[Evidence]
+        self, section: str, text: str, evidence: Sequence[Evidence], singly: bool = False
     ) -> list[Sentence]:
-        """What can stand of a model's text. A refused sentence is told again from its quotes."""
-        drafts = _without_orphans(
+        """What can stand of a model's text. A refused sentence is told again from its quotes.
+
+        With `singly`, each sentence has to follow from one quote alone.
+        """
+        drafts = [
             replace(d, fault=COPIED) if not d.fault and is_copied(d.text, d.evidence) else d
-            for d in await self.check(text, evidence)
-        )
+            for d in await self.check(text, evidence, most=1 if singly else MOST_QUOTES)
+        ]
+        drafts = _without_orphans(drafts, singly)
         told = {item for draft in drafts if not draft.fault for item in draft.evidence}
-        untold = [e for e in evidence if e not in told and any(e in d.evidence for d in drafts)]
+        touched = {
+            e: d
+            for d in reversed(drafts)
+            if d.fault
+            for e in (*align(d.text, evidence), *d.evidence)
+        }
+        untold = [e for e in evidence if e not in told and e in touched]
         if not told and not untold:
             untold = list(evidence[:1])
         repairs = dict(zip(untold, await asyncio.gather(*map(self._repair, untold)), strict=True))
@@ -203,10 +225,13 @@ class Writer:
                 sentences.append(Sentence(text=marked, citations=draft.evidence))
                 continue
             instead: list[Sentence] = []
-            for item in [e for e in draft.evidence or (() if told else untold) if e in repairs]:
+            own = [e for e in untold if touched.get(e) is draft or e in draft.evidence]
+            for item in [e for e in own or (() if told else untold) if e in repairs]:
                 # Quotations are rationed, so that the article stays the writer's own.
                 quotable = draft.fault == COPIED or (
-                    len(note(item).split()) <= SHORT_QUOTATION
+                    len(item.quote.split()) <= SHORT_QUOTATION
+                    # A dateline or "on Monday" can't be taken out of a quotation.
+                    and note(item).split() == item.quote.split()
                     and not any(s.outcome == "quoted" for s in [*sentences, *instead])
                     # "We decided" is worth quoting from one's own notes, not from the web.
                     and not (is_web(item.url) and flaw(note(item), [item]))
