@@ -67,7 +67,7 @@ def without_dialogues(run: Run, topic: str) -> None:
     with index.writing():
         index.put("all", Document(url="all", title="", passages=tuple(run.material())))
     sources: list[CitedSource] = []
-    words = 2 * PLANS["medium"].words
+    words = 5 * PLANS["medium"].words  # about as much as the dialogues log
     for passage in index.search(topic, 500):
         if words > 0 and (quotes := tuple(item.quote for item in evidence_in(passage, ""))):
             words -= len(" ".join(quotes).split())

@@ -1,6 +1,6 @@
 """The JSON schema of a signature's outputs, in the subset that providers enforce."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -22,12 +22,15 @@ UNSUPPORTED: dict[Provider, tuple[str, ...]] = {
 }
 
 
-@lru_cache(maxsize=256)  # each call asks several times, and a model class is slow to build
-def outputs(signature: type[dspy.Signature]) -> type[BaseModel]:
+def _outputs(signature: type[dspy.Signature]) -> type[BaseModel]:
     fields: dict[str, Any] = {
         name: (field.annotation, field) for name, field in signature.output_fields.items()
     }
     return create_model("Reply", **fields)
+
+
+# Each call asks several times, and a model class is slow to build.
+outputs: Callable[[type[dspy.Signature]], type[BaseModel]] = lru_cache(maxsize=256)(_outputs)
 
 
 def schema_of(signature: type[dspy.Signature], shape: Shape) -> Schema | None:
