@@ -6,33 +6,22 @@ So no section is empty, and each piece of evidence belongs to exactly one.
 
 import asyncio
 import math
-import re
-from collections.abc import Sequence
-from itertools import takewhile
-from statistics import fmean
+from collections.abc import Callable, Sequence
 
 import dspy
 
 from storm.evidence.candidates import Candidate
 from storm.evidence.conventions import Conventions
-from storm.evidence.hygiene import clean, strip_markers
 from storm.evidence.notes import capitalised, note, shorten
 from storm.evidence.themes import group, in_order, keywords, period, typical
 from storm.evidence.words import terms
 from storm.plans import Outline, Part
 from storm.stages.brief import Brief
+from storm.stages.headings import as_heading, in_sentence_case, sets_apart
 
 THEME = 5  # quotes, on average
 LARGEST_THEME = 8
-LONGEST_HEADING = 6  # words
 OTHER = "Other"  # a theme that the draft has no place for becomes a section
-# Sections that code writes, or that an encyclopedia doesn't have.
-RESERVED = re.compile(
-    r"(?:introduction|conclusions?|summary|references|sources|see also|external links|notes"
-    r"|further reading|bibliography|what problem .*)$",
-    re.IGNORECASE,
-)
-
 Theme = list[Candidate]
 Named = tuple[str, Theme]
 
@@ -99,10 +88,10 @@ class Outliner(dspy.Module):
         else:
             draft, placed = await self._sketch(brief, conventions, definition), {"": list(chosen)}
         loose = _themes(placed.pop(""), THEME)
-        loose = [theme for theme in loose if _touches(brief.topic, theme)] or loose
+        worthy = [t for t in loose if _touches(brief.topic, t) and (len(t) > 2 or not placed)]
+        loose = worthy if worthy or placed else loose
         # The subject itself comes first, nearest its definition; then what followed, by date.
-        loose.sort(key=lambda t: -sum(c.likeness(d) / len(t) for c in t for d in definition))
-        loose[1:] = sorted(loose[1:], key=lambda theme: period(theme) or (0, 0, 0))
+        loose = _from(loose, lambda theme: sum(c.likeness(d) for c in theme for d in definition))
         taken = set(terms(" ".join([brief.topic, *placed])))
         divided, filed = await asyncio.gather(
             asyncio.gather(
@@ -139,7 +128,7 @@ class Outliner(dspy.Module):
             audience=brief.settings.context,
             language=brief.language,
         )
-        drafted = [_heading(text, brief.topic) for text in reply.headings[:12]] if reply else []
+        drafted = [as_heading(text, brief.topic) for text in reply.headings[:12]] if reply else []
         return list({h.casefold(): h for h in drafted if h}.values())
 
     async def _divide(
@@ -148,14 +137,14 @@ class Outliner(dspy.Module):
         """A section's themes in order. The first goes by the section's own heading."""
         if len(quotes) <= LARGEST_THEME + 2:
             return [(heading, quotes)]
-        themes = _themes(quotes, THEME + 1)
-        themes.sort(key=lambda theme: -fmean(one.likeness(c) for one in theme for c in quotes))
-        themes[1:] = sorted(themes[1:], key=lambda theme: period(theme) or (0, 0, 0))
+        themes = _from(
+            _themes(quotes, THEME + 1), lambda t: sum(a.likeness(b) for a in t for b in quotes)
+        )
         names = await asyncio.gather(
             *(self._name(brief, theme, keywords(theme, chosen)) for theme in themes[1:])
         )
         return [(heading, themes[0])] + [
-            (name if _sets_apart(name, theme, taken) else heading, theme)
+            (name if sets_apart(name, theme, taken) else heading, theme)
             for name, theme in zip(names, themes[1:], strict=True)
         ]
 
@@ -194,7 +183,7 @@ class Outliner(dspy.Module):
                 notes=_shown(brief, theme),
                 language=brief.language,
             )
-            if name := _heading(reply.subheading if reply else "", brief.topic):
+            if name := as_heading(reply.subheading if reply else "", brief.topic):
                 return name
         return ""
 
@@ -204,10 +193,10 @@ def _themes(quotes: Sequence[Candidate], size: int) -> list[Theme]:
     return group(quotes, count, LARGEST_THEME)
 
 
-def _sets_apart(name: str, theme: Theme, taken: set[str]) -> bool:
-    """Whether a word of a subheading is in no section's heading, and in many of its quotes."""
-    own = set(terms(name)) - taken
-    return any(3 * sum(term in c.vector for c in theme) > len(theme) for term in own)
+def _from(themes: Sequence[Theme], weight: Callable[[Theme], float]) -> list[Theme]:
+    """The theme whose quotes weigh most on average, and then the others by date."""
+    ranked = sorted(themes, key=lambda theme: -weight(theme) / len(theme))
+    return [*ranked[:1], *sorted(ranked[1:], key=lambda theme: period(theme) or (0, 0, 0))]
 
 
 def _shown(brief: Brief, theme: Theme) -> list[str]:
@@ -221,26 +210,6 @@ def _touches(topic: str, theme: Theme) -> bool:
     return not set(terms(topic)).isdisjoint(terms(" ".join(texts)))
 
 
-def _heading(text: str, topic: str) -> str:
-    """A model's heading as a few plain words, or nothing if it can't be one."""
-    text = re.sub(r"^[\W\d_]*[.)]\s+|^[#*\s]+|[*:.\s]+$", "", " ".join(clean(text).split()))
-    named = set(terms(topic))
-    parts = strip_markers(text).split(": ")[-1].split()
-    # A small model opens with the article's title, and runs on like a headline.
-    opening = list(takewhile(lambda word: set(terms(word)) <= named, parts))
-    if len(terms(" ".join(opening))) > 1:
-        parts = parts[len(opening) :]
-    if len(parts) > LONGEST_HEADING:
-        joints = [i for i, word in enumerate(parts[: LONGEST_HEADING + 1]) if i and not terms(word)]
-        parts = parts[: max(joints, default=LONGEST_HEADING)]
-    while parts and not terms(parts[-1]):
-        parts.pop()
-    text = " ".join(parts)
-    if set(terms(text)) <= named or RESERVED.match(text) or len(text) > 70:
-        return ""
-    return "" if re.search(r"https?:|www\.|\]\(|[<>{}]", text) else capitalised(text)
-
-
 def _part(heading: str, named: list[Named]) -> Part:
     themes: dict[frozenset[str], Named] = {}
     for name, theme in named:
@@ -252,22 +221,10 @@ def _part(heading: str, named: list[Named]) -> Part:
         large = []
     own += [candidate for entry in ordered if entry not in large for candidate in entry[1]]
     return Part(
-        heading=_cased(heading, [c for _, theme in named for c in theme]),
+        heading=in_sentence_case(heading, [c for _, theme in named for c in theme]),
         evidence=tuple(candidate.evidence for candidate in own),
         parts=tuple(
-            Part(heading=_cased(name, theme), evidence=tuple(c.evidence for c in theme))
+            Part(heading=in_sentence_case(name, theme), evidence=tuple(c.evidence for c in theme))
             for name, theme in large
         ),
     )
-
-
-def _cased(name: str, theme: Theme) -> str:
-    """Sentence case: a later word keeps its capital only if the evidence gives it one."""
-    first, *rest = name.split()
-    text = " ".join(candidate.quote for candidate in theme)
-    if name in text:
-        return name
-    lowered = [
-        w.lower() if w.istitle() and (w not in text or w.lower() in text) else w for w in rest
-    ]
-    return " ".join([first, *lowered])

@@ -11,7 +11,8 @@ from storm.evidence.candidates import Candidate, Told
 from storm.evidence.themes import in_order
 from storm.plans import Outline, Part
 from storm.retrieval.pool import Pool
-from storm.stages.outline import RESERVED, THEME
+from storm.stages.headings import RESERVED
+from storm.stages.outline import THEME
 
 HELP = (
     "<!-- Rename, reorder, add or delete headings, then run the same command again. "

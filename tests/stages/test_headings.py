@@ -1,6 +1,6 @@
 import pytest
 
-from storm.stages.outline import _heading
+from storm.stages.headings import as_heading
 
 
 @pytest.mark.parametrize(
@@ -16,4 +16,4 @@ from storm.stages.outline import _heading
     ],
 )
 def test_a_models_headline_becomes_a_few_plain_words_or_nothing(proposed, heading):
-    assert _heading(proposed, "Alton mill fire") == heading
+    assert as_heading(proposed, "Alton mill fire") == heading
