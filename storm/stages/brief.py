@@ -31,6 +31,8 @@ class Brief:
 
     async def ask(self, stage: Stage, predictor: dspy.Predict, **inputs: Any) -> Any | None:
         """The prediction, or None with a warning if this one call gave no usable reply."""
+        if self.settings.effort == "low" and stage in ("dialogues", "outline"):
+            inputs["demos"] = []  # over so many calls, examples would break its token budget
         try:
             return await self.models.ask(stage, predictor, **inputs)
         except UnusableReply as error:

@@ -9,8 +9,8 @@ from storm.retrieval.pool import Pool
 from storm.stages.brief import Brief
 
 QUOTED = 3  # snippets that the expert reads; a turn logs more
-# The writer condenses its notes, and the checker drops some of what is written.
-QUOTED_PER_WORD = 1.6
+# The writer shortens its notes, and the checker drops some of what is written.
+QUOTED_PER_WORD = {"low": 1.3, "medium": 1.6, "high": 1.6}
 # Far down the ranking, what seems most novel is what is off the subject.
 WORDS_A_RANK = 5.5
 ANSWERING = 1.5  # what a quote gains by answering a persona's question
@@ -24,10 +24,11 @@ def select(
     logs: Sequence[Conversation] = (),
 ) -> list[Candidate]:
     """The evidence for the sections, beside what other parts have `used`."""
-    words = QUOTED_PER_WORD * brief.settings.plan.words - sum(c.length for c in used)
+    planned = brief.settings.plan.words
+    words = QUOTED_PER_WORD[brief.settings.effort] * planned - sum(c.length for c in used)
     answers = {quote for log in logs for turn in log.turns for quote in turn.snippets[:QUOTED]}
     tellable = list(filter(is_tellable, quotes)) or quotes
-    ranks = round(brief.settings.plan.words / WORDS_A_RANK)
+    ranks = round(planned / WORDS_A_RANK)
     least = pool.candidates[ranks].salience if len(pool.candidates) > ranks else 0
     weights = {
         c: c.nearness * c.salience**0.1 * (ANSWERING if c.quote in answers else 1)
