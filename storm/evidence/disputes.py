@@ -15,7 +15,7 @@ from storm.records import Evidence
 
 ALIKE = 0.3
 NEAR = 0.15
-DENIED = 0.8  # a "not" contradicts only what is otherwise nearly the same
+DENIED = 0.9  # a "not" contradicts only what is otherwise nearly the same
 MOST_FIGURES = 3
 _YEAR = re.compile(r"\b(?:1[5-9]|20)\d\d\b(?! [a-z]+s\b)")
 _WHEN = re.compile(
@@ -27,8 +27,9 @@ _ROUGHLY = re.compile(
 )
 # "The families of two workers" and "five of the workers" count a part.
 _SOME_OF = re.compile(r"(?<=[^s]s) of \w+|\w+ of (?=the|those|them)")
+_FOOTNOTE = re.compile(r"^\d+ (?=[A-Z])")
 _NO_FIGURE = ("one", "hundred", "thousand", "million", "billion")  # on their own
-_DENIAL = re.compile(r"\b(?:not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:not(?! only)|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 
 
 _EARLY = re.compile(
@@ -53,7 +54,7 @@ class Dispute(NamedTuple):
 def _measures(sentence: str) -> dict[str, set[str]]:
     """The figures beside each word that can name what they count: "4096 slots", "port 9443"."""
     found: dict[str, set[str]] = {}
-    tokens = words(_SOME_OF.sub("", _WHEN.sub("", sentence)))
+    tokens = words(_SOME_OF.sub("", _WHEN.sub("", _FOOTNOTE.sub("", sentence))))
     for i, token in enumerate(tokens):
         if token not in _NO_FIGURE and (value := _figures(token)):
             after = terms(" ".join(tokens[i + 1 : i + 3]))
@@ -103,7 +104,8 @@ def _reconciled(one: str, other: str, alike: float) -> tuple[str, tuple[Claim, .
     # An estimate agrees with many figures, and in a list of them none can be told from the next.
     exact = not _ROUGHLY.search(f"{one} {other}") and max(map(len, stated)) <= MOST_FIGURES
     for name in ours if exact else ():
-        if name in theirs and not ours[name] & stated[1] and not theirs[name] & stated[0]:
+        differs = name in theirs and ours[name].isdisjoint(theirs[name])
+        if differs and not ours[name] & stated[1] and not theirs[name] & stated[0]:
             return next((word for word in words(one) if terms(word) == [name]), name), (
                 Claim(text=_swapped(one, ours[name], other, theirs[name]), quotes=(other,)),
                 Claim(text=_swapped(other, theirs[name], one, ours[name]), quotes=(one,)),
