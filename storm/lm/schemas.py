@@ -30,7 +30,7 @@ def _outputs(signature: type[dspy.Signature]) -> type[BaseModel]:
 
 
 # Each call asks several times, and a model class is slow to build.
-outputs: Callable[[type[dspy.Signature]], type[BaseModel]] = lru_cache(maxsize=256)(_outputs)
+outputs: Callable[..., type[BaseModel]] = lru_cache(maxsize=256)(_outputs)
 
 
 def schema_of(signature: type[dspy.Signature], shape: Shape) -> Schema | None:
