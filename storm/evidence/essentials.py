@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from storm.evidence.candidates import Candidate, Told
+from storm.evidence.candidates import SALIENCE_WEIGHT, Candidate, Told
 from storm.evidence.notes import note
 from storm.evidence.prose import flaw
 from storm.evidence.words import name_of, terms
@@ -50,7 +50,7 @@ def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Ca
         told = math.sqrt(1 + len(candidate.echoes))
         # The more that a quote tells beside the subject's name, the less it is a definition.
         told /= max(1, len(candidate.vector) / 15) ** 2
-        return math.pow(candidate.salience, 0.7) * told * named
+        return math.pow(candidate.salience, SALIENCE_WEIGHT) * told * named
 
     prose = [c for c in candidates if c.evidence.kind != "code"]
     ranked = sorted(prose, key=lambda candidate: -value(candidate))

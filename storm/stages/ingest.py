@@ -110,10 +110,8 @@ def _bearing(
     if len(rest := asked.difference(topic, *names.values())) > 1:
         query = " ".join(word for word in question.split() if rest.issuperset(terms(word)))
     else:
-        query, rest = (
-            f"{question} {pool.topic}" if POINTS_BACK.search(question) else question,
-            asked,
-        )
+        query = f"{question} {pool.topic}" if POINTS_BACK.search(question) else question
+        rest = asked
     values = {}
     for candidate, relevance in pool.relevance([query]).items():
         item = candidate.evidence

@@ -1,6 +1,5 @@
 import asyncio
 import json
-import threading
 
 import dspy
 import pytest
@@ -8,7 +7,7 @@ from pydantic import BaseModel
 
 from storm.errors import BudgetSpent, ModelError, UnusableReply, UsageError
 from storm.lm import client, limits
-from tests.mocks.chat import ChatServer, Fault, script
+from tests.mocks.chat import ChatServer, Fault, in_groups, script
 
 GOOD = "The Moon pulls the sea."
 
@@ -251,16 +250,7 @@ async def test_a_cost_limit_without_a_price_is_refused(run, say):
 
 
 async def test_calls_run_together_up_to_the_concurrency(run, say):
-    together, active, peaks = threading.Barrier(3, timeout=20), [], []
-
-    def reply(request):
-        active.append(request)
-        together.wait()
-        peaks.append(len(active))
-        together.wait()
-        active.remove(request)
-        return GOOD
-
+    reply, peaks = in_groups(3, GOOD)
     with ChatServer(reply) as server:
         models = run(server, concurrency=3)
         await asyncio.gather(*(say(models, f"Topic {number}") for number in range(9)))

@@ -6,22 +6,13 @@ from storm.lm.models import Backends, Models
 from storm.runs.steps import Steps
 from storm.settings import Settings
 from tests.mocks import zephyr
-from tests.mocks.chat import ChatServer, script
+from tests.mocks.chat import ChatServer, in_groups, script
 
 GOOD = "The Moon pulls the sea."
 
 
 async def test_runs_and_models_of_one_provider_share_its_limit(say, progress, tmp_path):
-    together, active, peaks = threading.Barrier(2, timeout=20), [], []
-
-    def reply(request):
-        active.append(request)
-        together.wait()
-        peaks.append(len(active))
-        together.wait()
-        active.remove(request)
-        return GOOD
-
+    reply, peaks = in_groups(2, GOOD)
     with ChatServer(reply) as server:
         pages = [Settings(model=name, api_base=server.url, concurrency=2) for name in "abc"]
         async with Backends(pages[0], progress) as shared:

@@ -180,3 +180,18 @@ def script(*replies: str | Fault) -> Callable[[Request], str | Fault]:
     """These replies in turn, and then the last one for ever."""
     remaining = iter(replies)
     return lambda _: next(remaining, replies[-1])
+
+
+def in_groups(size, text):
+    """A reply that waits until `size` calls are open, and how many were open for each."""
+    together, active, peaks = threading.Barrier(size, timeout=20), [], []
+
+    def reply(request):
+        active.append(request)
+        together.wait()
+        peaks.append(len(active))
+        together.wait()
+        active.remove(request)
+        return text
+
+    return reply, peaks
