@@ -120,7 +120,7 @@ class Client:
             raise UnusableReply("the provider withheld it")
         cut = response.finish_reason == "length"
         if cut and allowed < cap:  # the budget must never shape an answer
-            raise self._budget.refusal(prompt, self._price)
+            await self._budget.stop(prompt, self._price)
         hidden = any(isinstance(part, lm15.ThinkingPart) for part in response.message.parts)
         if cut and (hidden or usage.reasoning_tokens or replies.thinks(text)):
             self.wire.thinks = True

@@ -6,7 +6,7 @@ from asyncio import sleep
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from time import monotonic
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from storm.errors import BudgetSpent, StormError
 from storm.records import Usage
@@ -61,15 +61,11 @@ class Budget:
         self, prompt: int, least: int, most: int, price: Price | None
     ) -> AsyncIterator[int]:
         """Gives how many completion tokens, from `least` to `most`, the call may ask for."""
-        # Waiting also lets the calls in flight be stored before the run stops.
         while self._held and min(self._room(prompt, price)) < most:
-            self._freed.clear()
-            await self._freed.wait()
-        if self.halted:
-            raise self.halted
+            await self._next_reply()
         allowed = int(min(most, *self._room(prompt, price)))
-        if allowed < least:
-            raise self.refusal(prompt, price)
+        if self.halted or allowed < least:
+            await self.stop(prompt, price)
         cost = price.of(prompt, allowed) if price else None
         worst = Usage(prompt_tokens=prompt, completion_tokens=allowed, cost=cost)
         self._held.append(worst)
@@ -79,7 +75,21 @@ class Budget:
             self._held.remove(worst)
             self._freed.set()
 
-    def refusal(self, prompt: int, price: Price | None) -> BudgetSpent:
+    async def stop(self, prompt: int, price: Price | None) -> NoReturn:
+        """Refuse this call and every later one, once those in flight are counted and stored.
+
+        A smaller call might still fit, but its reply would come after the run has been recorded.
+        """
+        self.halted = self.halted or self._refusal(prompt, price)
+        while self._held:
+            await self._next_reply()
+        raise self.halted
+
+    async def _next_reply(self) -> None:
+        self._freed.clear()
+        await self._freed.wait()
+
+    def _refusal(self, prompt: int, price: Price | None) -> BudgetSpent:
         by_tokens, by_cost = self._room(prompt, price)
         tokens = self.spent.prompt_tokens + self.spent.completion_tokens
         limit = (

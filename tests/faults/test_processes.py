@@ -93,8 +93,7 @@ def test_an_interrupted_redo_goes_on_where_it_stopped(storm, command):
     storm(*command)
     (stopped, first), (_, second), (_, whole) = calls("--max-tokens", 1500), calls(), calls()
     assert stopped == 5
-    # A reply that arrives as the run stops is stored, but misses the recorded count.
-    assert 0 < first <= whole - second
+    assert 0 < first == whole - second
 
 
 def test_output_to_a_full_disk_is_an_error_with_its_cause(storm, command, monkeypatch):

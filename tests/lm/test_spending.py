@@ -2,6 +2,10 @@ import asyncio
 import re
 import threading
 
+import pytest
+
+from storm.errors import BudgetSpent
+from storm.lm.limits import Budget, Price
 from storm.lm.models import Backends, Models
 from storm.runs.steps import Steps
 from storm.settings import Settings
@@ -41,6 +45,25 @@ async def test_usage_is_listed_in_the_order_of_the_stages(run, say):
         for stage in ("article", "personas", "outline"):
             await say(models, stage=stage)
     assert list(models.usage) == ["personas", "outline", "article"]
+
+
+async def test_once_a_call_is_refused_no_smaller_one_is_sent(run, say):
+    with ChatServer(script(GOOD)) as server:
+        models = run(server, max_tokens=500)
+        for topic in ("Tides " * 500, "Tides"):
+            with pytest.raises(BudgetSpent):
+                await say(models, topic)
+    assert server.requests == []
+
+
+async def test_a_run_stops_only_when_no_call_is_in_flight():
+    budget = Budget(None, 0.01)
+    async with budget.hold(10, 10, 10, None):
+        stopping = asyncio.create_task(budget.stop(10, Price(1, 1)))
+        await asyncio.sleep(0)
+        assert not stopping.done()
+    with pytest.raises(BudgetSpent, match="--max-cost"):
+        await stopping
 
 
 def test_a_cost_limit_stops_a_run_and_the_summary_prices_each_stage(model, storm, monkeypatch):
