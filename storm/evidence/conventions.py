@@ -13,7 +13,7 @@ from storm.evidence.words import terms
 
 # A fit is a cosine between meanings, and CUE more for each of a section's words in the quote.
 CUE = 0.08
-NAMED = 0.1  # added for a kind whose noun is in the topic
+NAMED = 0.1  # added for each of a kind's nouns that is in the topic
 KIND_FITS = 0.37  # on average, over the quotes
 KIND_FITS_BY_WORDS = 0.16
 QUOTE_FITS = 0.12
@@ -40,7 +40,7 @@ class Conventions:
                 return KIND_FITS if embed else KIND_FITS_BY_WORDS
             names = [name.lstrip("*") for name in kind["sections"]]
             fit = fmean([max(self._fit(quote, name) for name in names) for quote in quotes] or [0])
-            return fit + NAMED * bool(set(terms(kind["nouns"])) & set(terms(topic)))
+            return fit + NAMED * len(set(terms(kind["nouns"])) & set(terms(topic)))
 
         kind = max(_table()["kinds"].values(), key=suits)
         nouns = [
