@@ -1,7 +1,7 @@
 """What a project's files may do only once the user has agreed.
 
 A cloned repository brings its own storm.toml. Without this, `storm research` in its folder would
-run that file's commands, or send the user's tokens to its servers.
+run that file's commands, or send the user's keys and text to its servers.
 """
 
 import re
@@ -17,12 +17,14 @@ from storm.errors import UsageError
 from storm.paths import data_dir, write_atomic
 from storm.progress import Progress
 from storm.records import digest
-from storm.sources.urls import without_secrets
+from storm.settings import OwnAddress
+from storm.sources.urls import origin_of, without_secrets
 
 FORMAT = 1
 _all_allowed = ContextVar("all_allowed", default=False)
 # A key written out after its name. Only a plain word is hidden, so no command can hide as one.
 _TOKEN = re.compile(r"(?i)((?:token|key|secret|password)(?:=|(?<=[a-z]) (?=\S*\d)))[\w.+-]{12,}")
+_THIS_MACHINE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 
 
 @contextmanager
@@ -56,7 +58,25 @@ def require_may_send(variables: Sequence[str], url: str, origin: str, progress: 
         _require(action, url, origin, progress)
 
 
-def _require(action: str, exactly: object, origin: str, progress: Progress) -> None:
+def require_may_reach(
+    url: str, text: str, origin: str, progress: Progress, key: str = "", variable: str = ""
+) -> None:
+    """Return only if the user allows `text`, and the variable named `key`, to be sent to `url`.
+
+    An address that the user gave needs no consent, nor does one on this machine that gets no key.
+    `variable` is where the user could give it.
+    """
+    if isinstance(url, OwnAddress) or (not key and _THIS_MACHINE.fullmatch(origin_of(url))):
+        return
+    # A gateway takes a key under any name in the query.
+    shown = without_secrets(url).partition("?")[0]
+    action = f"send {key} and {text} to {shown}" if key else f"send {text} to {shown}"
+    _require(action, url, origin, progress, variable and f"set {variable} to that address, ")
+
+
+def _require(
+    action: str, exactly: object, origin: str, progress: Progress, other_way: str = ""
+) -> None:
     project = str(Path.cwd().resolve())
     # One file for each answer, so that two processes never lose each other's.
     record = data_dir() / "allowed" / f"{digest(FORMAT, project, origin, action, exactly)}.json"
@@ -70,7 +90,7 @@ def _require(action: str, exactly: object, origin: str, progress: Progress) -> N
     if (answer or "").strip().lower() not in ("y", "yes"):
         raise UsageError(
             f"{request}, which you have not allowed. If you trust it, run storm on a terminal "
-            "and answer yes, or pass --allow-commands."
+            f"and answer yes, {other_way}or pass --allow-commands."
         )
     # The action itself is left out: a user may have written a key into the command.
     write_atomic(record, orjson.dumps({"format": FORMAT, "project": project, "origin": origin}))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from storm import pipeline
-from storm.consent import require_allowed
+from storm.consent import require_allowed, require_may_reach
 from storm.errors import BudgetSpent, ModelError, StormError, UsageError
 from storm.evidence.hygiene import clean
 from storm.lm.models import Backends
@@ -57,6 +57,9 @@ def _checked(job: Job, run: Run, progress: Progress) -> Job:
         shown = [source.uri for source in name_sources(settings.sources, settings)]
         kept = within_limit(distinct(settings.sources), shown, settings.max_sources, progress)
         settings = settings.model_copy(update={"sources": tuple(kept)})
+    if "searxng" in settings.retrievers and (url := settings.searxng_url):
+        origin = "`searxng_url` in storm.toml"
+        require_may_reach(url, "your searches", origin, progress, variable="STORM_SEARXNG_URL")
     for phase in job.phases:
         settings_for(phase, settings)
         if phase.command:

@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_origin
 
@@ -21,9 +21,20 @@ MAX_BYTES = 20 * 2**20
 BUILD_TABLES = ("pages", "build")
 # Variables that are read where they are used, and never stored.
 OTHER_VARIABLES = ("STORM_API_KEY", "STORM_CACHE_DIR", "STORM_DATA_DIR")
+# Settings that choose a server to send the user's text to.
+ADDRESSES = ("api_base", "searxng_url")
 
 Positive = Annotated[int, Field(gt=0)]
 Model = TypeVar("Model", bound=BaseModel)
+
+
+class OwnAddress(str):
+    """An address from a flag, an argument or a variable. One from a file needs consent.
+
+    The value bears the mark, so that it follows into a page's settings and to a cluster's worker.
+    """
+
+    __slots__ = ()
 
 
 def in_lower_case(choice: Any) -> Any:
@@ -117,6 +128,11 @@ class Settings(Record):
         mode="before",
     )(in_lower_case)
 
+    @field_validator(*ADDRESSES, mode="wrap")
+    @classmethod
+    def _keep_the_mark(cls, address: object, check: Callable[[object], object]) -> object:
+        return address if isinstance(address, OwnAddress) else check(address)
+
     @field_validator("program", "workflow", "template", "runs_dir")
     @classmethod
     def _from_home(cls, path: str | None) -> str | None:
@@ -199,7 +215,9 @@ def load(flags: Mapping[str, object], overrides: Mapping[str, object] | None = N
     in_file = {key: value for key, value in table.items() if key not in BUILD_TABLES}
     validate(Settings, in_file, str(SETTINGS_FILE))
     given = {key: value for key, value in flags.items() if value not in (None, [], ())}
-    above = {**(overrides or {}), **_from_environment(), **given}
+    own = {**_from_environment(), **given}
+    own |= {key: OwnAddress(url) for key in ADDRESSES if isinstance(url := own.get(key), str)}
+    above = {**(overrides or {}), **own}
     if "model" in above:  # choosing a model above the file chooses it for every stage
         in_file.pop("models", None)
     return validate(Settings, {**in_file, **above}, "Settings")

@@ -4,7 +4,8 @@ import asyncio
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
-from storm.errors import StormError
+from storm import consent
+from storm.errors import StormError, UsageError
 from storm.lm import engine
 from storm.lm.limits import Budget, Limiter
 from storm.lm.routes import Route
@@ -21,6 +22,7 @@ class Backends:
         self._budget = Budget(settings.max_tokens, settings.max_cost)
         self._limiters: dict[str, Limiter] = {}
         self._clients: dict[Route, Client] = {}
+        self._refused: dict[Route, UsageError] = {}
         self._loading = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -30,6 +32,24 @@ class Backends:
         for client in self._clients.values():
             await client.wire.close()
         self._clients.clear()
+
+    def require_allowed(self, route: Route, settings: Settings) -> None:
+        """A server that only a file names needs consent. One no answers for all calls and pages."""
+        if route in self._refused:
+            raise self._refused[route]
+        if settings.api_base:
+            try:
+                consent.require_may_reach(
+                    settings.api_base,
+                    "your sources' text",
+                    "`api_base` in storm.toml or a stored run",
+                    self._progress,
+                    key=route.key_variables[0] if route.key else "",
+                    variable="STORM_API_BASE",
+                )
+            except UsageError as error:
+                self._refused[route] = error
+                raise
 
     async def client(self, route: Route, settings: Settings) -> "Client":
         """Made when the first call needs it, with the timeout and price of that call's run."""
@@ -44,6 +64,7 @@ class Backends:
                         served, local.key, settings, limiter, self._budget
                     )
         elif route not in self._clients:
+            self.require_allowed(route, settings)
             limiter = self._limiter(route)
             self._clients[route] = Client(route, route.key, settings, limiter, self._budget)
         return self._clients[route]

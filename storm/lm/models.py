@@ -43,8 +43,9 @@ class Models:
         self._embedded = Usage()
 
     def preflight(self) -> None:
-        """Refuse wrong names and a missing extra. A key is missed only when a call needs it."""
+        """Refuse a wrong name, an unwanted server or a missing extra. Only a call misses a key."""
         for route in dict.fromkeys(map(self._route, STAGES)):
+            self._backends.require_allowed(route, self._settings)
             if route.provider == "local":
                 weights.check(route.model)
                 extras.require("local", "The embedded model")

@@ -5,7 +5,7 @@ from storm.lm import client
 from storm.lm.models import Backends, Models
 from storm.progress import Progress
 from storm.runs.steps import Steps
-from storm.settings import Settings
+from storm.settings import load
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +38,7 @@ async def run(tmp_path, progress):
 
     def start(server=None, **values):
         served = {"model": "acme/tiny", "api_base": server.url} if server else {}
-        settings = Settings(**served | values)
+        settings = load(served | values)
         opened.append(Backends(settings, progress))
         return Models(settings, Steps(tmp_path / "steps"), opened[-1], progress)
 

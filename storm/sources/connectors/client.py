@@ -20,6 +20,7 @@ from storm.errors import SourceError, StormError, UsageError
 from storm.progress import Progress
 from storm.records import digest
 from storm.settings import Server
+from storm.sources.connectors import SEARCH_SERVER
 from storm.sources.connectors.preset import Preset
 from storm.sources.urls import is_web, without_secrets
 
@@ -57,7 +58,9 @@ def require_consent(name: str, server: Server, progress: Progress, own: Preset |
     if own:
         tools = sorted({call.tool for read in own.reads for call in read.calls})
         origin += f", with the preset {server.preset} ({digest(own)[:12]}: {', '.join(tools)}),"
-    if server.url:
+    if server.url and name == SEARCH_SERVER and not _variables(server):
+        consent.require_may_reach(server.url, "your searches", origin, progress)
+    elif server.url:
         consent.require_may_send(_variables(server), server.url, origin, progress)
     else:
         consent.require_allowed(server.command, origin, progress, server.env)
