@@ -11,7 +11,7 @@ inputs:
     description: Extras to install for a build, such as "local,mcp". Empty for a hosted model.
     default: local
   allow-commands:
-    description: '"true" lets storm.toml start its MCP servers. Only for trusted branches.'
+    description: '"true" lets storm.toml start commands and choose servers. Only for trusted branches.'
     default: "false"
   working-directory:
     description: The folder that holds storm.toml.
@@ -35,7 +35,14 @@ runs:
         EXTRAS: ${{ inputs.check != 'true' && inputs.extras || '' }}
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/storm-venv"
-        "$RUNNER_TEMP/storm-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+        pip="$RUNNER_TEMP/storm-venv/bin/pip"
+        if [[ "$RUNNER_OS" = Linux && "$EXTRAS" = *local* ]]; then
+          # PyPI's torch for Linux brings gigabytes of CUDA. The next install keeps this build,
+          # and takes its dependencies from PyPI.
+          "$pip" install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu \
+            --constraint "$GITHUB_ACTION_PATH/requirements.lock" torch
+        fi
+        "$pip" install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
         echo "$RUNNER_TEMP/storm-venv/bin" >> "$GITHUB_PATH"
     - name: Cache the models
       if: inputs.check != 'true' && contains(inputs.extras, 'local')
