@@ -121,17 +121,14 @@ class Tools:
     ) -> Json:
         """Check each sentence of cited Markdown against the pages and files that it cites.
 
-        Private addresses, hidden files and files outside its own folder are not read.
+        It reads no private address, hidden file, or file outside its own and the working folder.
         While the state is "running", make the same call again.
         """
 
         async def work(progress: Progress) -> Json:
             from storm.verify import verify_file
 
-            settings = load({}).model_copy(update={"sources": ()})
-            report = await verify_file(Path(file), settings, progress, trusted=False)
-            extra = {"supported": report.share, "warnings": sorted(progress.warnings)}
-            return report.model_dump(mode="json") | extra
+            return (await verify_file(Path(file), load({}), progress)).as_json()
 
         return await self._follow(("verify", file), work, wait, caller)
 

@@ -11,7 +11,6 @@ from storm.cli import options
 from storm.errors import UsageError
 
 if TYPE_CHECKING:
-    from storm.progress import Progress
     from storm.verify import Report
 
 
@@ -55,10 +54,10 @@ def verify(
         typer.Option(metavar="NAME", help="The judge, where the entailment model can't be used."),
     ] = None,
     api_base: options.ApiBase = None,
-    untrusted: Annotated[
+    trust_links: Annotated[
         bool,
         typer.Option(
-            "--untrusted", help="For a stranger's file: no private address, no file elsewhere."
+            "--trust-links", help="Also read the private addresses and any files that it cites."
         ),
     ] = False,
     as_json: options.AsJson = False,
@@ -74,16 +73,10 @@ def verify(
     for folder in source or ():
         if not list_files(folder):
             raise UsageError(f"--source {folder} holds no files. Name a folder of saved pages.")
-    # The sources of storm.toml are for research, and are no saved copies.
-    settings = load({"model": model, "api_base": api_base, "sources": source}, {"sources": ()})
-
-    async def job(progress: "Progress") -> tuple["Report", list[str]]:
-        return await verify_file(file, settings, progress, not untrusted), progress.warnings
-
-    report, warnings = run(job)
+    settings = load({"model": model, "api_base": api_base})
+    report = run(lambda progress: verify_file(file, settings, progress, source or (), trust_links))
     if as_json:
-        extra = {"supported": report.share, "threshold": threshold, "warnings": sorted(warnings)}
-        options.print_json(report.model_dump() | extra)
+        options.print_json(report.as_json() | {"threshold": threshold})
     else:
         typer.echo("\n".join(_lines(report)))
     report.require(threshold)

@@ -9,10 +9,8 @@ from typing import Any
 from storm.errors import SourceError
 
 _NAT64 = ip_network("64:ff9b::/96")
-_PRIVATE = (
-    "it leads to a private address, which a search result or a redirect may not. "
-    "If you trust that address, name it as a source"
-)
+REMEDY = "If you trust that address, name it as a source"
+_PRIVATE = f"it leads to a private address, which a search result or a redirect may not. {REMEDY}"
 
 Trace = Callable[[str, dict[str, Any]], Awaitable[None]]
 

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from storm.errors import GateFailed, SourceError, UsageError
 from storm.evidence.checker import Verdict, choose_checker
@@ -16,9 +17,9 @@ from storm.runs.steps import Steps
 from storm.settings import Settings, read_text
 from storm.sources.urls import without_secrets
 from storm.verify.cited import Cited, Statement, read_cited
-from storm.verify.library import read_pages
 from storm.verify.nearest import Page
 from storm.verify.support import Case, decide, prepare
+from storm.verify.targets import read_pages
 
 MAX_BYTES = 2**20
 
@@ -42,6 +43,7 @@ class Report(Record):
     file: str
     checker: str
     sentences: tuple[Checked, ...]
+    warnings: tuple[str, ...]
 
     @property
     def counts(self) -> Counter[Outcome]:
@@ -51,6 +53,9 @@ class Report(Record):
     def share(self) -> float:
         """Of all sentences: one that can't be checked is not supported."""
         return self.counts["supported"] / max(len(self.sentences), 1)
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json") | {"supported": self.share}
 
     def require(self, threshold: float) -> None:
         counts, total = self.counts, len(self.sentences)
@@ -113,9 +118,13 @@ def _checked(
 
 
 async def verify_file(
-    path: Path, settings: Settings, progress: Progress, trusted: bool = True
+    path: Path,
+    settings: Settings,
+    progress: Progress,
+    copies: Sequence[str] = (),
+    trust_links: bool = False,
 ) -> Report:
-    """Check each sentence against what it cites. `settings.sources` may hold saved copies."""
+    """Check each sentence against what it cites. `copies` are folders of saved pages."""
     title, statements = await asyncio.to_thread(_read, path)
     steps = Steps(cache_dir() / "verify")
     async with Backends(settings, progress) as backends:
@@ -123,7 +132,7 @@ async def verify_file(
         checker = choose_checker(settings, models, steps, progress)
         targets = [target for statement in statements for target in statement.targets]
         progress.task("verify", "reading the sources")
-        read = await read_pages(targets, path, trusted, settings, progress)
+        read = await read_pages(targets, path, copies, trust_links, progress)
         cases = {}
         for statement in statements:
             pages = [page for t in statement.targets if isinstance(page := read[t], Page)]
@@ -137,4 +146,9 @@ async def verify_file(
     sentences = tuple(
         _checked(s, [errors[t] for t in s.targets if t in errors], ruled.get(s)) for s in statements
     )
-    return Report(file=clean(str(path)), checker=checker.name, sentences=sentences)
+    return Report(
+        file=clean(str(path)),
+        checker=checker.name,
+        sentences=sentences,
+        warnings=tuple(sorted(progress.warnings)),
+    )

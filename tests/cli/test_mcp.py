@@ -49,10 +49,10 @@ async def test_a_client_researches_in_the_background_while_other_tools_answer(mo
         Path("claim.md").write_text("The Zephyr server listens on [port 8080](docs/design.md).")
         report = await call("verify", file="claim.md", wait=60)
         assert [sentence["verdict"] for sentence in report["sentences"]] == ["unsupported"]
-        Path("inbox").mkdir()
-        Path("inbox/claim.md").write_text("Zephyr listens on [port 9443](../docs/design.md).")
-        [outside] = (await call("verify", file="inbox/claim.md", wait=60))["sentences"]
-        assert (outside["verdict"], outside["passage"]) == ("unreachable", "")
+        Path(".hidden.md").write_text("Zephyr listens on port 9443.")
+        Path("claim.md").write_text("Zephyr listens on [port 9443](.hidden.md).")
+        [hidden] = (await call("verify", file="claim.md", wait=60))["sentences"]
+        assert (hidden["verdict"], hidden["passage"]) == ("unreachable", "")
         assert [run["state"] for run in (await call("status"))["runs"]] == ["done"]
         assert "no run 'other'" in await call("status", run="other")
         assert "doesn't exist" in await call("research", topic="A", sources=["absent.md"])

@@ -158,7 +158,7 @@ def test_no_secret_reaches_a_file_or_a_message(storm, command, model, web, monke
     assert [outcome.code for outcome in outcomes] == [0] * len(outcomes)
     Path("storm.toml").write_text(project.replace(locked(good), locked(bad[0])))
     outcomes += [storm("build", "--check"), storm("build"), storm(*command[:2], *sources[2:])]
-    outcomes += [storm("verify", "cited.md", "--json"), storm("verify", "cited.md")]
+    outcomes += [storm("verify", "cited.md", "--trust-links", *more) for more in (["--json"], [])]
     assert [outcome.code for outcome in outcomes[-5:-2]] == [3, 1, 1]
     assert outcomes[-2].json["sentences"][0]["urls"][0] == good
     for own in ("storm.toml", "cited.md"):

@@ -31,9 +31,10 @@ def write(name, text, encoding="utf-8"):
     return Path(name)
 
 
-async def check(text, name="a.md", encoding="utf-8", **values):
+async def check(text, name="a.md", encoding="utf-8", copies=(), trust_links=False, **values):
     write("notes.md", SOURCE)
-    return await verify_file(write(name, text, encoding), Settings(**values), Progress())
+    file = write(name, text, encoding)
+    return await verify_file(file, Settings(**values), Progress(), copies, trust_links)
 
 
 def verdicts(report):
@@ -65,7 +66,8 @@ async def test_a_dead_link_a_dangling_marker_and_no_citation_each_get_their_own_
         live = site.add("/a", page("Barrier", BUILT, PORT, SHELTER))
         dead = site.url.replace("//", "//me:hunter2@") + "/gone"
         report = await check(
-            f"{PORT}[1] {PORT}[2] {PORT}[3] {PORT} {PORT}[1][3]\n\n[1]: {live}\n[2]: {dead}"
+            f"{PORT}[1] {PORT}[2] {PORT}[3] {PORT} {PORT}[1][3]\n\n[1]: {live}\n[2]: {dead}",
+            trust_links=True,
         )
     assert verdicts(report) == ["supported", "unreachable", "unreachable", "uncited", "unreachable"]
     assert "404" in report.sentences[1].reason
@@ -98,26 +100,44 @@ async def test_the_file_itself_keys_and_other_schemes_are_no_sources(target):
     assert verdicts(await check(f"{PORT}[1]\n\n[1]: {target}")) == ["unreachable"]
 
 
-def test_an_untrusted_file_reaches_no_private_address_and_no_file_elsewhere():
-    for name in ("notes.md", "theirs/notes.md", "theirs/.git/config"):
+def cite(name, targets):
+    write(name, "\n\n".join(f"{PORT}[{n}]\n\n[{n}]: {t}" for n, t in enumerate(targets, 1)))
+
+
+def sentences(*arguments):
+    return json.loads(command(*arguments, "--json").stdout)["sentences"]
+
+
+def test_links_reach_a_private_address_or_a_file_elsewhere_only_when_trusted(monkeypatch):
+    outside = write("outside.md", PORT).absolute()
+    for name in ("project/notes.md", "project/.git/config", "theirs/saved.md"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         write(name, PORT)
-    Path("theirs/link.md").symlink_to(Path("notes.md").absolute())
+    Path("theirs/link.md").symlink_to(outside)
+    monkeypatch.chdir("project")
     with Site() as site:
-        targets = ["notes.md", site.add("/a", page("A", PORT)), "../notes.md", "link.md"]
-        targets += [".git/config", Path("notes.md").absolute().as_uri()]
-        text = "\n\n".join(f"{PORT}[{n}]\n\n[{n}]: {t}" for n, t in enumerate(targets, 1))
-        write("theirs/a.md", text)
-        first, *others = json.loads(command("theirs/a.md", "--untrusted", "--json").stdout)[
-            "sentences"
-        ]
-    assert (first["verdict"], site.requests) == ("supported", [])
-    assert [(s["verdict"], s["passage"]) for s in others] == [("unreachable", "")] * 5
+        monkeypatch.setenv("EXA_BASE_URL", site.url)
+        refused = [site.add("/a", page("A", PORT)), "../outside.md", outside.as_uri()]
+        cite("../theirs/a.md", ["saved.md", "notes.md", *refused, "link.md", ".git/config"])
+        beside, here, *others = sentences("../theirs/a.md")
+        assert (beside["verdict"], here["verdict"], site.requests) == ("supported", "supported", [])
+        assert [(s["verdict"], s["passage"]) for s in others] == [("unreachable", "")] * 5
+        assert all("--trust-links" in s["reason"] for s in others)
+        assert {s["verdict"] for s in sentences("../theirs/a.md", "--trust-links")} == {"supported"}
+
+
+def test_working_in_the_home_folder_opens_no_more_than_the_files_own_folder(monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    write("Documents/tax.md", PORT)
+    write("Downloads/saved.md", PORT)
+    cite("Downloads/a.md", ["saved.md", "~/Documents/tax.md"])
+    assert [s["verdict"] for s in sentences("Downloads/a.md")] == ["supported", "unreachable"]
 
 
 async def test_a_saved_copy_stands_in_for_the_web():
     with Site() as site:
         write("saved/1.md", f"---\ntitle: Barrier\nurl: {site.url}/a/\n---\n{PORT}")
-        report = await check(f"{PORT}[^1]\n\n[^1]: {site.url}/a?utm_source=x", sources="saved")
+        report = await check(f"{PORT}[^1]\n\n[^1]: {site.url}/a?utm_source=x", copies=["saved"])
     assert verdicts(report) == ["supported"]
     assert not site.requests
 

@@ -1,4 +1,8 @@
-"""Reads what a file cites: a saved copy, a file beside it, or a page on the web."""
+"""Reads what a file cites: a saved copy, a local file, or a page on the web.
+
+The user named the file, not its links: in another tool's report they are that tool's search
+results. So unless they are `trusted`, they reach no private address and only files nearby.
+"""
 
 import asyncio
 import os
@@ -12,7 +16,7 @@ from storm.paths import decode
 from storm.progress import Progress
 from storm.records import Document
 from storm.settings import Settings
-from storm.sources import files
+from storm.sources import files, guard
 from storm.sources.documents import MAX_BYTES, parse
 from storm.sources.fetch import Fetcher
 from storm.sources.formats.front_matter import split_front_matter
@@ -20,6 +24,8 @@ from storm.sources.urls import canonical, is_web, without_secrets
 from storm.verify.nearest import Page
 
 _PLACE = re.compile(r"#.*|:[0-9]+(?:-[0-9]+)?$")
+_ELSEWHERE = re.compile(r"(?:[A-Za-z][\w+.-]+:)?//")  # another scheme, or a network share
+_REMEDY = "If you trust this file's links, run `storm verify --trust-links`"
 
 
 def _read_file(path: Path, name: str) -> Document:
@@ -36,30 +42,34 @@ def _read_file(path: Path, name: str) -> Document:
     return parse(data, path.as_posix())
 
 
-def _lies_beside(path: Path, citing: Path) -> bool:
-    real, folder = path.resolve(), citing.parent.resolve()
-    return real.is_relative_to(folder) and not any(
-        part.startswith(".") for part in real.relative_to(folder).parts
+def _is_nearby(path: Path, citing: Path) -> bool:
+    """In the citing file's folder or the working folder, unless that holds all the user's files."""
+    real, home = path.resolve(), Path(os.path.expanduser("~")).resolve()  # noqa: PTH111
+    return any(
+        real.is_relative_to(folder)
+        and not home.is_relative_to(folder)
+        and not any(part.startswith(".") for part in real.relative_to(folder).parts)
+        for folder in (citing.parent.resolve(), Path().resolve())
     )
 
 
 def _local(target: str, citing: Path, trusted: bool) -> Document:
     name = re.sub(r"^file://(?:localhost)?", "", target)
-    if re.match(r"[A-Za-z][\w+.-]+://", name):
+    decoded = unquote(_PLACE.sub("", name)).replace("\\", "/")
+    if _ELSEWHERE.match(decoded) and not (trusted and decoded.startswith("//")):
         raise SourceError(
-            f"Can't read {without_secrets(target)}: it is no web page or file. "
+            f"Can't read {without_secrets(target)}: it is no web page or local file. "
             "Save a copy and name it with --source."
         )
-    spellings = (name, unquote(_PLACE.sub("", name)).replace("\\", "/"))
     for folder in (citing.parent, Path()):
-        for spelling in spellings:
+        for spelling in (name, decoded):
             # Unlike Path's methods, these raise on no name, however odd.
             path = folder / os.path.expanduser(spelling.replace("\0", ""))  # noqa: PTH111
             if os.path.isfile(path):  # noqa: PTH113
-                if not (trusted or _lies_beside(path, citing)):
+                if not (trusted or _is_nearby(path, citing)):
                     raise SourceError(
-                        f"Won't read {target}: an untrusted file may cite only what is in its own "
-                        "folder, and not hidden. Copy it there."
+                        f"Won't read {target}: it is hidden, or outside this file's folder and the "
+                        f"working folder (your home folder counts as neither). {_REMEDY}."
                     )
                 if path.samefile(citing):
                     raise SourceError(f"Won't read {target}: a file can't be its own source.")
@@ -86,13 +96,11 @@ def _saved(sources: Sequence[str], wanted: set[str], progress: Progress) -> dict
 
 
 async def read_pages(
-    targets: Iterable[str], citing: Path, trusted: bool, settings: Settings, progress: Progress
+    targets: Iterable[str], citing: Path, copies: Sequence[str], trusted: bool, progress: Progress
 ) -> dict[str, Page | SourceError]:
-    """Each target's page, or why it can't be read. What a `trusted` file cites, the user named."""
+    """Each target's page, or why it can't be read. `copies` are folders of saved pages."""
     targets = list(dict.fromkeys(targets))
-    saved = await asyncio.to_thread(
-        _saved, settings.sources, set(map(canonical, targets)), progress
-    )
+    saved = await asyncio.to_thread(_saved, copies, set(map(canonical, targets)), progress)
 
     async def read(target: str) -> Page | SourceError:
         try:
@@ -103,10 +111,11 @@ async def read_pages(
             else:
                 document = await asyncio.to_thread(_local, target, citing, trusted)
         except SourceError as error:
-            return error
+            return error if trusted else SourceError(str(error).replace(guard.REMEDY, _REMEDY))
         if not document.passages:
             return SourceError(f"Can't read {without_secrets(target)}: it holds no text.")
         return await asyncio.to_thread(Page, document)
 
-    async with Fetcher(settings) as fetcher:
+    # The domains and search servers in the user's settings are for research.
+    async with Fetcher(Settings(retrievers=("web",))) as fetcher:
         return dict(zip(targets, await asyncio.gather(*map(read, targets)), strict=True))
