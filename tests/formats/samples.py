@@ -18,7 +18,7 @@ import pytest
 from storm import consent, knowledge
 from storm.cli.app import main
 from storm.knowledge import memory
-from storm.paths import shipped
+from storm.paths import shipped, write_atomic
 from storm.progress import Progress
 from storm.stages.program import Program
 from tests.mocks import exa, zephyr
@@ -27,6 +27,8 @@ from tests.mocks.scribe import Scribe
 
 RUN = Path("runs/zephyr-queue")
 RESEARCH = ("research", zephyr.TOPIC, "-s", "docs", "--retriever", "exa", "--vault", "notes")
+STUDY = ("research", "Zephyr server", "--workflow", "study.toml", "--until", "dialogues")
+PHASE = Path("runs/zephyr-server/phases/official.json")
 SURVEY = "A survey in 2024 found that 61 firms run the Zephyr queue in production."
 FILES = {
     "storm.toml": """effort = "low"
@@ -145,6 +147,10 @@ def _make() -> None:
     agreeing = Progress()
     agreeing.ask = lambda *_: "yes"
     consent.require_allowed(("git", "--version"), "study.toml, phase 'Official',", agreeing)
+    _storm(*STUDY)
+    findings = PHASE.read_bytes()  # all that this run adds to the first one's formats
+    shutil.rmtree(PHASE.parents[1])
+    write_atomic(PHASE, findings)
 
     program = Program()
     for step in program.personas.predictors():

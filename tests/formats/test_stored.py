@@ -10,12 +10,11 @@ import pytest
 from storm.sources.connectors import preset
 from storm.stages.program import Program
 from tests.formats import samples
-from tests.formats.samples import RESEARCH, RUN
+from tests.formats.samples import PHASE, RESEARCH, RUN, STUDY
 from tests.mocks import exa, zephyr
 
 VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
 LOCK = "storm.lock/wiki/zephyr.md.json"
-STUDY = ("research", "Zephyr server", "--workflow", "study.toml", "--until", "dialogues")
 
 
 @pytest.fixture(params=VERSIONS, ids=lambda folder: folder.name, autouse=True)
@@ -87,6 +86,13 @@ def test_a_workflow_runs_with_its_persona_and_the_command_that_was_allowed(storm
     assert [persona["name"] for persona in personas] == ["Official", "Risks", "Auditor"]
     shutil.rmtree("data/allowed")
     assert "have not allowed" in storm(*STUDY).err
+
+
+def test_a_phases_command_is_still_given_every_key(storm):
+    old = json.loads(PHASE.read_text())
+    assert storm(*STUDY).code == 0
+    new = json.loads(PHASE.read_text())
+    assert old.keys() <= new.keys() and old["findings"][0].keys() <= new["findings"][0].keys()
 
 
 def test_a_saved_program_keeps_every_step_and_reaches_the_prompt(storm, model, monkeypatch):
