@@ -24,6 +24,7 @@ from storm.render.formats import template_kind, write_formats
 from storm.retrieval.library import Library
 from storm.retrieval.shelf import Shelf, open_shelf
 from storm.retrieval.web import web_retrievers
+from storm.runs.credits import credited
 from storm.runs.folder import Run, State
 from storm.settings import Settings
 from storm.sources.fetch import Fetcher
@@ -237,7 +238,7 @@ class Workbench:
 
     def credited(self, article: Article, library: Library) -> Article:
         by_hand = [stage for stage in STAGES if self.run.is_collected(stage)]
-        return collect.credited(article, library.sources, self.settings, self.checker.name, by_hand)
+        return credited(article, library.sources, self.settings, self.checker.name, by_hand)
 
     def render(self) -> None:
         study, settings = self.run.study(), self.settings

@@ -1,6 +1,5 @@
 """`storm collect`: check a stage's output, store it, and hand it to the pipeline."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +13,6 @@ from storm.handover import audit
 from storm.handover.grounding import Grounding, by_source
 from storm.handover.tasks import Task, schema_of, task_for
 from storm.json_files import read_json
-from storm.lm import weights
 from storm.lm.models import Backends, Models
 from storm.names import STAGES, Stage
 from storm.plans import Intake, Synthesis
@@ -22,6 +20,7 @@ from storm.progress import Progress
 from storm.records import Passage, Source
 from storm.render.formats import template_kind
 from storm.retrieval.library import Library
+from storm.runs.credits import credited
 from storm.runs.folder import Run
 from storm.runs.slug import slug
 from storm.settings import Settings
@@ -149,32 +148,6 @@ async def _audited(
     sources = run.read("sources.json", list[Source]) or ()
     by_hand = [stage for stage in STAGES if stage == "article" or run.is_collected(stage)]
     return credited(article.model_copy(update=own), sources, settings, checker.name, by_hand)
-
-
-def credited(
-    article: Article,
-    sources: Sequence[Source],
-    settings: Settings,
-    checker: str,
-    by_hand: Sequence[Stage],
-) -> Article:
-    """With the sources that it drew on or skipped, and the models that made it."""
-    cited = {item.source_id for item in article.evidence()}
-    models: dict[str, str] = {
-        stage: "storm collect" if stage in by_hand else _in_full(settings.model_for(stage))
-        for stage in STAGES
-        if stage not in ("ingest", "render")
-    }
-    return article.model_copy(
-        update={
-            "sources": tuple(s for s in sources if s.named or s.source_id in cited),
-            "models": models | {"checker": checker},
-        }
-    )
-
-
-def _in_full(model: str) -> str:
-    return f"local:{weights.DEFAULT}" if model == "local" else model
 
 
 def _publish(run: Run, stage: Stage, output: Any, asked: Intake) -> None:
