@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from storm.cli import options
+from storm.cli.output import print_json
 from storm.errors import BudgetSpent, GateFailed, StormError, UsageError
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def build(
     for orphan in plan.orphans():
         typer.echo(f"warning: {orphan}", err=True)
     if as_json:
-        options.print_json(report.model_dump(mode="json") | {"summary": markdown})
+        print_json(report.model_dump(mode="json") | {"summary": markdown})
     elif check:
         for page in report.pages:
             for reason in page.reasons:
@@ -105,4 +106,7 @@ def init(
     for path, is_new in scaffold(ci, folders):
         typer.echo(f"Wrote {path}" if is_new else f"Kept {path}, which exists")
     if ci:
-        typer.echo("In the workflows, replace OWNER/storm with the repository that holds storm.")
+        typer.echo(
+            "In both workflows, replace OWNER/storm@main with the GitHub repository that you got "
+            "storm from and one of its commits, such as acme/storm@FULL_COMMIT_HASH."
+        )

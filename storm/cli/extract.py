@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from storm.cli import options
+from storm.cli.output import print_json
 
 
 def extract(
@@ -14,7 +15,6 @@ def extract(
     model: options.Model = None,
     api_base: options.ApiBase = None,
     allow_commands: options.AllowCommands = False,
-    as_json: Annotated[bool, typer.Option("--json", help="It always prints JSON.")] = False,
 ) -> None:
     """Pull JSON of a given shape out of a source, each value with its quote."""
     from storm.cli.session import run
@@ -23,5 +23,5 @@ def extract(
 
     settings = load({"model": model, "api_base": api_base})
     extraction = run(lambda progress: extract(uri, schema, settings, progress), allow_commands)
-    options.print_json(extraction)
+    print_json(extraction)
     extraction.require()

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from storm.cli import options
+from storm.cli.output import print_json
 from storm.errors import UsageError
 
 app = typer.Typer(help="List, add and forget the facts remembered here.", no_args_is_help=True)
@@ -18,7 +19,7 @@ def list_facts(as_json: options.AsJson = False) -> None:
     facts = memory.facts()
     if as_json:
         rows = [{"id": fact.id, **fact.passage.model_dump()} for fact in facts]
-        options.print_json({"facts": rows})
+        print_json({"facts": rows})
         return
     for fact in facts:
         source = fact.passage.url if fact.run else "added by you"

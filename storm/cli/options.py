@@ -1,14 +1,10 @@
-"""Options that several commands share, and how they print."""
+"""Options that several commands share."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from storm.errors import UsageError
-
-if TYPE_CHECKING:
-    from storm.records import Usage
 
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's folder, its name or its topic.")
@@ -57,17 +53,3 @@ def formats_in(lists: list[str] | None) -> list[str]:
     if lists and not any(names):
         raise UsageError("--format is empty. Name any of md,html,pptx,pdf,docx.")
     return list(filter(None, names))
-
-
-def print_json(value: object) -> None:
-    import orjson
-
-    def plain(item: Any) -> object:
-        return str(item) if isinstance(item, Path) else item.model_dump(mode="json")
-
-    typer.echo(orjson.dumps(value, default=plain, option=orjson.OPT_INDENT_2))
-
-
-def spent(usage: "Usage") -> str:
-    tokens = f"{usage.calls} calls, {usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens"
-    return tokens if usage.cost is None else f"{tokens}, ${usage.cost:.4f}"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from storm.cli import options
+from storm.cli.output import print_json, spent
 from storm.names import Effort, OnError, Stage
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ def research(
     if google_slides and "pptx" in result.files:
         url = upload_slides(result.files["pptx"], topic or result.run_dir.name)
     if as_json:
-        options.print_json(result.model_dump(mode="json") | ({"slides_url": url} if url else {}))
+        print_json(result.model_dump(mode="json") | ({"slides_url": url} if url else {}))
     elif url:
         typer.echo(f"Google Slides: {url}")
 
@@ -117,9 +118,9 @@ def summary(result: "Result") -> Iterator[str]:
         outcomes = ", ".join(f"{count} {kind}" for kind, count in result.sentences.items())
         yield f"{result.words:,} words from {result.sources} documents. Sentences: {outcomes}."
         yield f"Checker: {result.checker}."
-    yield f"Model: {options.spent(result.usage)}."
+    yield f"Model: {spent(result.usage)}."
     for stage, usage in result.usage_by_stage.items():
-        yield f"  {stage:10} {options.spent(usage)}"
+        yield f"  {stage:10} {spent(usage)}"
     if result.warnings:
         yield f"Warnings: {len(result.warnings)}, listed by `storm status {result.run_dir}`."
     yield from (f"Vault: {path}" for path in result.vault_notes[:1])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from storm.cli import options
+from storm.cli.output import print_json, spent
 from storm.names import Stage
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def _described(status: "Status") -> Iterator[str]:
     yield ""
     yield from (f"error: {error}" for error in status.errors)
     yield from (f"warning: {warning}" for warning in status.warnings)
-    yield f"Model, in all: {options.spent(status.usage)}."
+    yield f"Model, in all: {spent(status.usage)}."
     if status.article:
         yield f"Article: {status.article}"
     if status.stage and status.state != "running":
@@ -59,7 +60,7 @@ def _list_runs(runs_dir: str, as_json: bool) -> None:
 
     found = listing(runs_dir)
     if as_json:
-        options.print_json(found)
+        print_json(found)
         return
     for warning in found.warnings:
         typer.echo(f"warning: {warning}", err=True)
@@ -84,7 +85,7 @@ def status(
     if run is None:
         _list_runs(_runs_dir(runs_dir), as_json)
     elif as_json:
-        options.print_json(status(_find(run, runs_dir)))
+        print_json(status(_find(run, runs_dir)))
     else:
         _show(*_described(status(_find(run, runs_dir))))
 
@@ -101,7 +102,7 @@ def query(
 
     matches = query(_find(run, runs_dir), text, limit)
     if as_json:
-        options.print_json({"results": matches})
+        print_json({"results": matches})
         return
     if not matches:
         typer.echo("No passage holds any of these words.", err=True)
@@ -141,7 +142,7 @@ def render(
 
         result = {"run_dir": found.folder, "article": files["md"], "files": files, "usage": Usage()}
         uploaded = {"slides_url": url} if url else {}
-        options.print_json(result | {"warnings": sorted(progress.warnings)} | uploaded)
+        print_json(result | {"warnings": sorted(progress.warnings)} | uploaded)
     elif url:
         typer.echo(f"Google Slides: {url}")
 
@@ -151,7 +152,7 @@ def export(run: options.RunName, stage: StageName, runs_dir: options.RunsDir = N
     from storm.cli.display import Lines
     from storm.handover.tasks import export
 
-    options.print_json(export(_find(run, runs_dir), stage, Lines()))
+    print_json(export(_find(run, runs_dir), stage, Lines()))
 
 
 def collect(
@@ -174,7 +175,7 @@ def collect(
     settings = found.settings(own, {"model": model, "api_base": api_base})
     session.run(lambda progress: collect(found, stage, file, settings, progress))
     if as_json:
-        options.print_json(status(found))
+        print_json(status(found))
         return
     typer.echo(f"Stored the {stage} stage of {found.folder}.")
     typer.echo(

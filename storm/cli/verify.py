@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from storm.cli import options
+from storm.cli.output import print_json
 from storm.errors import UsageError
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def verify(
     settings = load({"model": model, "api_base": api_base})
     report = run(lambda progress: verify_file(file, settings, progress, source or (), trust_links))
     if as_json:
-        options.print_json(report.as_json() | {"threshold": threshold})
+        print_json(report.as_json() | {"threshold": threshold})
     else:
         typer.echo("\n".join(_lines(report)))
     report.require(threshold)
