@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from storm import consent
 from storm.background import Background
-from storm.errors import UsageError
+from storm.errors import StormError, UsageError
 from storm.names import STAGES, Effort, Format, OnError, RetrieverName, Stage
 from storm.progress import Progress
 from storm.result import Result
@@ -62,6 +62,34 @@ class Options(TypedDict, total=False):
     progress: Progress
 
 
+class _Relay(Progress):
+    """Keeps a call's own warnings, whatever the caller's `Progress` does with them."""
+
+    def __init__(self, outer: Progress | None) -> None:
+        super().__init__()
+        self._outer = outer or Progress()
+
+    def stage(self, name: str) -> None:
+        self._outer.stage(name)
+
+    def note(self, text: str) -> None:
+        self._outer.note(text)
+
+    def task(self, name: str, text: str | None) -> None:
+        self._outer.task(name, text)
+
+    def tokens(self, calls: int, prompt: int, completion: int) -> None:
+        self._outer.tokens(calls, prompt, completion)
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            super().warn(text)
+            self._outer.warn(text)
+
+    def ask(self, question: str, choices: tuple[str, ...] = ()) -> str | None:
+        return self._outer.ask(question, choices)
+
+
 async def aresearch(topic: str | None = None, **options: Unpack[Options]) -> Result:
     """Research a topic, or the sources' own, and write the article. Failures are `StormError`s."""
     from storm.job import conduct
@@ -70,10 +98,13 @@ async def aresearch(topic: str | None = None, **options: Unpack[Options]) -> Res
     until, redo = options.pop("until", None), options.pop("redo", None)
     if unknown := {until, redo} - {None, *STAGES}:
         raise UsageError(f"There is no stage '{unknown.pop()}'. Name one of: {', '.join(STAGES)}.")
-    progress = options.pop("progress", None) or Progress()
+    progress = _Relay(options.pop("progress", None))
     with consent.allow_all(options.pop("allow_commands", False)):
         settings = load({name: _plain(value) for name, value in options.items()})
-        return await conduct(Job(topic, settings, until, redo), progress)
+        try:
+            return await conduct(Job(topic, settings, until, redo), progress)
+        except OSError as error:  # where no code expected it, such as a lost mount
+            raise StormError(f"{error}. Check the permissions and free space.") from error
 
 
 def research(topic: str | None = None, **options: Unpack[Options]) -> Result:

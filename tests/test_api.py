@@ -64,6 +64,29 @@ def test_every_export_is_documented_and_offered_for_completion():
         assert re.search(rf"`(storm\.)?{name}`", DOCS.read_text())
 
 
+def test_a_progress_that_takes_the_warnings_leaves_them_in_the_result_and_the_run(model):
+    said = []
+
+    class Logged(storm.Progress):
+        def warn(self, text):
+            said.append(text)
+
+    docs = zephyr.write()
+    Path(docs, "broken.pdf").write_bytes(b"%PDF-1.4")
+    result = storm.research(zephyr.TOPIC, sources=docs, until="ingest", progress=Logged())
+    assert "broken.pdf" in said[0]
+    assert said == list(result.warnings) == Run(result.run_dir).record.warnings
+
+
+@pytest.mark.parametrize("obstacle", ["steps/personas", ".draft.tmp/inside"])
+def test_a_fault_of_the_file_system_is_a_storm_error(model, obstacle):
+    file = Path("runs/zephyr-queue", obstacle)
+    file.parent.mkdir(parents=True)
+    file.touch()
+    with pytest.raises(storm.StormError, match=file.parent.name):
+        storm.research(zephyr.TOPIC, sources=zephyr.write(), until="personas")
+
+
 def test_a_callback_that_exits_ends_the_call(model):
     class Impatient(storm.Progress):
         def stage(self, name):

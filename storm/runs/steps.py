@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from storm.errors import StormError
 from storm.names import Stage
 from storm.paths import remove_folder, write_atomic
 from storm.records import digest
@@ -27,10 +28,15 @@ class Steps:
 
     def get(self, stage: Stage, inputs: object) -> Any | None:
         """The JSON value stored for these inputs. A damaged step counts as not yet done."""
+        path = self._path(stage, inputs)
         try:
-            return orjson.loads(self._path(stage, inputs).read_bytes())
+            return orjson.loads(path.read_bytes())
         except (FileNotFoundError, orjson.JSONDecodeError):
             return None
+        except OSError as error:  # inside a model call, DSPy would wrap it in an error of its own
+            raise StormError(
+                f"Can't read {path}: {error.strerror}. Check the folder and its permissions."
+            ) from error
 
     def put(self, stage: Stage, inputs: object, value: object) -> None:
         write_atomic(self._path(stage, inputs), orjson.dumps(value))
