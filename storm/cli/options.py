@@ -31,7 +31,7 @@ AllowCommands = Annotated[
     bool,
     typer.Option(
         "--allow-commands",
-        help="Run the commands that storm.toml or a workflow names, without asking.",
+        help="Use the commands and servers that the project's files name, without asking.",
     ),
 ]
 Formats = Annotated[

@@ -163,6 +163,7 @@ def collect(
     api_base: options.ApiBase = None,
     runs_dir: options.RunsDir = None,
     as_json: options.AsJson = False,
+    allow_commands: options.AllowCommands = False,
 ) -> None:
     """Check and store a stage's output from a person or another agent."""
     from storm.cli import session
@@ -173,7 +174,7 @@ def collect(
     # Another model is not to be sought on the server of the run's own.
     own = [name for name in CHECKING if not (model and name in ("models", "api_base"))]
     settings = found.settings(own, {"model": model, "api_base": api_base})
-    session.run(lambda progress: collect(found, stage, file, settings, progress))
+    session.run(lambda progress: collect(found, stage, file, settings, progress), allow_commands)
     if as_json:
         print_json(status(found))
         return

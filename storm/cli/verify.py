@@ -62,6 +62,7 @@ def verify(
         ),
     ] = False,
     as_json: options.AsJson = False,
+    allow_commands: options.AllowCommands = False,
 ) -> None:
     """Check each sentence of any cited Markdown against the pages and files that it cites."""
     from storm.cli.session import run
@@ -75,7 +76,10 @@ def verify(
         if not list_files(folder):
             raise UsageError(f"--source {folder} holds no files. Name a folder of saved pages.")
     settings = load({"model": model, "api_base": api_base})
-    report = run(lambda progress: verify_file(file, settings, progress, source or (), trust_links))
+    report = run(
+        lambda progress: verify_file(file, settings, progress, source or (), trust_links),
+        allow_commands,
+    )
     if as_json:
         print_json(report.as_json() | {"threshold": threshold})
     else:

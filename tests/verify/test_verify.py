@@ -168,6 +168,16 @@ async def test_a_hosted_model_can_judge():
     assert PORT in server.requests[0].user
 
 
+def test_a_judge_that_only_the_settings_file_names_needs_consent(monkeypatch):
+    monkeypatch.setenv("STORM_API_KEY", "key")
+    write("notes.md", SOURCE)
+    write("a.md", "The server logs every closure.[1]\n\n[1]: notes.md")
+    with ChatServer(script('{"rulings": ["contradicted"]}')) as server:
+        write("storm.toml", f'model = "m"\nchecker = "model"\napi_base = "{server.url}"')
+        assert "--allow-commands" in str(command("a.md").exception) and not server.requests
+        assert sentences("a.md", "--allow-commands")[0]["verdict"] == "unsupported"
+
+
 def test_the_command_prints_its_report_before_the_gate_fails():
     write("notes.md", SOURCE)
     write("a.md", f"{PORT}[1]\nThe server listens on port 8080.[1]\n\n[1]: notes.md")
