@@ -9,6 +9,6 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: OWNER/storm@main # the repository that holds storm, best pinned to a commit
+      - uses: OWNER/storm@main # replace with the repository that you got storm from, and a commit
         with:
           check: true

@@ -19,7 +19,7 @@ jobs:
         with:
           persist-credentials: false
       - id: storm
-        uses: OWNER/storm@main # the repository that holds storm, best pinned to a commit
+        uses: OWNER/storm@main # replace with the repository that you got storm from, and a commit
         with:
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
         # For a hosted model, set `extras: ""` above and pass its key:
