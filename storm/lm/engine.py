@@ -2,14 +2,13 @@
 
 import asyncio
 import ctypes
-import math
 import os
 import secrets
 import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,10 +29,10 @@ OWN_WORDS = {
     "dry_penalty_last_n": 2048,
     "dry_sequence_breakers": ["\n"],
 }
-CPU_QUOTAS = (
-    ("/sys/fs/cgroup/cpu.max",),
-    ("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"),
-)
+OWN_CGROUPS = Path("/proc/self/cgroup")
+CGROUPS = Path("/sys/fs/cgroup")
+# The files that hold a quota and its period, by controller: none in cgroup v2, cpu in v1.
+CPU_QUOTAS = {"": ("cpu.max",), "cpu": ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
 
 # Waiting threads would spin on cores that the encoders need. OpenMP reads this once, when torch
 # or llama.cpp first loads it, so it can't wait until the engine starts.
@@ -62,7 +61,7 @@ def start(name: str = weights.DEFAULT, progress: Progress | None = None) -> Engi
             path = weights.locate(name, progress)
             progress.task(weights.TASK, "loading")
             try:
-                _engines[name] = _load(path)
+                _engines[name] = _load(path, progress)
             finally:
                 progress.task(weights.TASK, None)
         return _engines[name]
@@ -92,18 +91,27 @@ def grammar(schema: dict[str, Any]) -> str:
     return str(xllamacpp.json_schema_to_grammar(text))
 
 
+def _quotas() -> Iterator[int]:
+    """The cores allowed by this process's control group, and by each one above it."""
+    lines = OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        for controller in CPU_QUOTAS.keys() & controllers.split(","):
+            own = Path(group.lstrip("/"))
+            for folder in (own, *own.parents):  # a container may see its own group as the root
+                files = (CGROUPS / controller / folder / name for name in CPU_QUOTAS[controller])
+                with suppress(OSError):  # no quota can be set at this level
+                    quota, period = " ".join(file.read_text() for file in files).split()
+                    if quota.isdigit():
+                        yield max(1, int(quota) // int(period))
+
+
 def cores() -> int:
-    """Physical cores, less what affinity or a container's quota takes away."""
+    """Physical cores, less what affinity or the quota of a container or a service takes away."""
     import psutil
 
-    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1, *_quotas()]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
-    for files in CPU_QUOTAS:
-        if all(Path(file).exists() for file in files):
-            quota, period = " ".join(Path(file).read_text() for file in files).split()
-            if quota.isdigit():
-                limits.append(max(1, math.floor(int(quota) / int(period))))
     return min(limits)
 
 
@@ -123,7 +131,28 @@ def _interruptible() -> Iterator[None]:
         set_handler(signal.SIGINT, previous)
 
 
-def _load(path: Path) -> Engine:
+def _serve(params: Any, progress: Progress) -> Any:
+    """A server on the build's GPU, which llama.cpp takes by default, or else on the CPU."""
+    import xllamacpp
+
+    try:
+        with _interruptible():
+            return xllamacpp.Server(params)
+    except (RuntimeError, MemoryError):
+        # xllamacpp doesn't always fit the layers to the GPU's free memory, as llama-server does.
+        if not any(device["type"].name.endswith("GPU") for device in xllamacpp.get_device_info()):
+            raise
+    params.n_gpu_layers, params.no_op_offload = 0, True
+    with _interruptible():
+        server = xllamacpp.Server(params)
+    progress.warn(
+        "The model didn't load on the GPU, so it runs on the CPU, more slowly. Free the GPU's "
+        "memory, or name a smaller --model."
+    )
+    return server
+
+
+def _load(path: Path, progress: Progress) -> Engine:
     import xllamacpp
 
     from storm.lm.convert import SMOLLM3_CHAT
@@ -152,9 +181,8 @@ def _load(path: Path) -> Engine:
     params.api_keys, params.ui, params.endpoint_slots, params.cors_origins = [key], False, False, ""
     params.verbosity, params.warmup = 0, False
     try:
-        with _interruptible():
-            server = xllamacpp.Server(params)
-    except RuntimeError as error:
+        server = _serve(params, progress)
+    except (RuntimeError, MemoryError) as error:
         raise ModelError(
             f"Can't load {path}. The file may be cut short or of an unknown architecture, or "
             "memory may be short. Delete it and get it again, or name another with --model."

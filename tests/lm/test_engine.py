@@ -8,6 +8,7 @@ import threading
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import dspy
 import httpx
@@ -19,7 +20,7 @@ from storm.lm import engine, weights
 from storm.lm.optimise import LeanAdapter, language_model
 from storm.progress import Progress
 
-pytest.importorskip("xllamacpp")
+xllamacpp = pytest.importorskip("xllamacpp")
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -125,13 +126,48 @@ def test_another_family_is_refused_and_leaves_nothing_behind(tmp_path):
     assert {file.suffix for file in left} <= {".lock"}
 
 
-@pytest.mark.parametrize(("quota", "limited"), [("150000 100000", True), ("max 100000", False)])
-def test_a_container_quota_bounds_the_threads(tmp_path, monkeypatch, quota, limited):
-    (file := tmp_path / "cpu.max").write_text(quota)
-    monkeypatch.setattr(engine, "CPU_QUOTAS", ((str(file),),))
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, 6),
+        ("0::/jobs/one", {"jobs/cpu.max": "300000 100000", "jobs/one/cpu.max": "max 100000"}, 3),
+        (
+            "2:cpu,cpuacct:/docker/unseen\n1:memory:/",
+            {"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"},
+            2,
+        ),
+    ],
+)
+def test_the_quota_of_a_container_or_service_bounds_the_threads(monkeypatch, groups, files, cores):
+    for name, text in {**files, "groups": groups}.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    monkeypatch.setattr(engine, "OWN_CGROUPS", Path("groups"))
+    monkeypatch.setattr(engine, "CGROUPS", Path())
     monkeypatch.setattr("psutil.cpu_count", lambda logical: 8)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(6), raising=False)
-    assert engine.cores() == (1 if limited else 6)
+    assert engine.cores() == cores
+
+
+@pytest.mark.parametrize("fault", [RuntimeError, MemoryError])
+def test_a_gpu_is_tried_first_and_a_full_one_gives_way_to_the_cpu(
+    tmp_path, monkeypatch, progress, fault
+):
+    layers = []
+
+    def server(params):
+        layers.append(params.n_gpu_layers)
+        if params.n_gpu_layers:
+            raise fault
+        return SimpleNamespace(listening_address="http://127.0.0.1")
+
+    gpu = {"type": xllamacpp.ggml_backend_dev_type.GGML_BACKEND_DEVICE_TYPE_GPU}
+    monkeypatch.setattr(xllamacpp, "Server", server)
+    monkeypatch.setattr(xllamacpp, "get_device_info", lambda: [gpu])
+    (file := tmp_path / "model.gguf").write_bytes(b"GGUF")
+    engine.start(str(file), progress)
+    assert layers == [-1, 0] and "runs on the CPU" in progress.warnings[0]
 
 
 class Hub(BaseHTTPRequestHandler):
