@@ -3,13 +3,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from mcp.server import MCPServer
+from mcp.shared.exceptions import MCPError
 
 from storm import consent
 from storm.errors import SourceError, UsageError
 from storm.progress import Progress
 from storm.settings import Settings
 from storm.sources import connectors, pacing
-from storm.sources.connectors import reading
+from storm.sources.connectors import preset, reading
 from tests.mocks import mcp_services
 from tests.mocks.mcp_services import REPO, TOKEN
 from tests.mocks.site import Site
@@ -132,6 +134,77 @@ async def test_a_call_that_meets_a_rate_limit_is_made_again(read, monkeypatch):
     assert len(calls) == 2
 
 
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds that would have been waited before each further attempt."""
+    noted, wait = [], pacing._wait
+    monkeypatch.setattr(pacing, "_wait", lambda state: noted.append(wait(state)) or 0)
+    return noted
+
+
+@pytest.mark.parametrize("in_protocol", [False, True])
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("slack rate limit exceeded, retry after 20s", [20, 20]),
+        ("GitHub secondary rate limit exceeded. Retry after 1m0s.", [30, 30]),
+        ("GitHub API rate limit exceeded. Retry after 47m3s.", [1, 2]),
+        ("GET https://api.github.com/repos/acme/api/issues/429: 404 Not Found []", []),
+    ],
+)
+async def test_a_rate_limit_is_waited_out_as_the_server_asks(
+    read, waits, said, expected, in_protocol
+):
+    app = MCPServer("limited", log_level="CRITICAL")
+
+    @app.tool()
+    def conversations_history(channel_id: str):
+        if in_protocol:
+            raise MCPError(-32603, said)
+        return mcp_services.reply(said, is_error=True)
+
+    with mcp_services.serving(app) as url, pytest.raises(SourceError, match=re.escape(said[:-1])):
+        await read("slack:#releases", slack={"url": url})
+    assert waits[: reading.ATTEMPTS - 1] == expected  # tenacity works one out after the last, too
+
+
+async def test_a_call_that_is_refused_over_http_is_made_again(read, waits):
+    app, refused = mcp_services.services(calls), []
+    inner = app.streamable_http_app()
+
+    async def limited(scope, receive, send):
+        if calls and not refused:  # between a channel's two pages
+            refused.append(scope)
+            headers = [(b"retry-after", b"7")]
+            await send({"type": "http.response.start", "status": 429, "headers": headers})
+            return await send({"type": "http.response.body"})
+        return await inner(scope, receive, send)
+
+    app.streamable_http_app = lambda: limited
+    with mcp_services.serving(app) as url:
+        assert len(await read("slack:#releases", slack={"url": url})) == 3
+    assert waits == [7]
+
+
+async def test_a_datasets_details_lose_the_servers_advice_to_its_caller(read):
+    app = mcp_services.services(calls)
+    app.remove_tool("hub_repo_details")
+
+    @app.tool()
+    def hub_repo_details(repo_ids: list[str]):
+        advice = "## Available deeper inspections\nCall `hub_repo_details` with more operations."
+        return mcp_services.reply(f"It has many rows.\n\n{advice}")
+
+    with mcp_services.serving(app) as url:
+        found = await read("huggingface:datasets/acme/bare", huggingface={"url": url})
+    assert list(found) == ["It has many rows."]
+
+
+def test_a_file_with_no_extension_is_named_with_its_ref():
+    read, groups = preset.load("github").read_for("acme/api/blob/HEAD/LICENSE", link=False)
+    assert (read.calls[0].name, groups["ref"], groups["path"]) == ("file", "HEAD", "LICENSE")
+
+
 @pytest.mark.parametrize(
     ("uri", "message"),
     [
@@ -166,13 +239,13 @@ async def test_a_wrong_name_or_setting_says_what_to_write(read, uri, servers, me
 
 async def test_a_user_adds_a_server_with_the_preset_from_the_manual(read, url):
     manual = (Path(__file__).parents[2] / "docs/connectors.md").read_text()
-    preset = re.search(r"```toml\n(# crm\.toml.*?)```", manual, re.DOTALL)[1]
-    Path("crm.toml").write_text(preset)
+    own = re.search(r"```toml\n(# crm\.toml.*?)```", manual, re.DOTALL)[1]
+    Path("crm.toml").write_text(own)
     server = {"url": url, "preset": "crm.toml"}
     assert await read("crm:Neil", crm=server) == {
         "Pat O'Neil works as Head of Billing.": "https://crm.example.com/people/c-1"
     }
-    Path("crm.toml").write_text(preset.replace("read_query", "run_query"))
+    Path("crm.toml").write_text(own.replace("read_query", "run_query"))
     with pytest.raises(SourceError, match=r"no tool 'run_query'.*offers.*read_query"):
         await read("crm:Neil", crm=server)
 

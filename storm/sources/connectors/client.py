@@ -22,16 +22,20 @@ from storm.records import digest
 from storm.settings import Server
 from storm.sources.connectors import SEARCH_SERVER
 from storm.sources.connectors.preset import Preset
+from storm.sources.pacing import Refused
 from storm.sources.urls import is_web, without_secrets
 
 MAX_TOOL_PAGES = 20
+WORTH_WAITING = 60  # seconds: for a quota by the minute, but not for one by the hour
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SIGN_IN = re.compile(
     r"\b40[123]\b|unauthori[sz]ed|forbidden|credentials|authenticat|(invalid|not)_auth|_token\b"
-    r"|token_|access.denied|logged in|invalid api key",
+    r"|token_|access.denied|logged in|invalid api key|missing_scope",
     re.IGNORECASE,
 )
 _PASSING = re.compile(r"\b(429|50[0234])\b|rate.?limit|not ready|timed out", re.IGNORECASE)
+# GitHub's and Slack's servers pass a rate limit's wait on in Go's notation, as in 1m30s.
+_WAIT = re.compile(r"retry after (?:(\d+)m)?(\d+)s", re.IGNORECASE)
 
 # The SDK logs tracebacks of faults that are reported here in a line.
 for _logger in ("mcp", "client"):
@@ -76,7 +80,7 @@ class Session:
         self.tools: dict[str, dict[str, Any]] = {}  # the schema of each tool's arguments
         self._server = server
         self._sign_in = sign_in
-        self._status = 0  # of the latest HTTP reply to a message
+        self._status, self._retry_after = 0, ""  # of the latest HTTP reply to a message
 
     async def call(
         self, tool: str, arguments: Mapping[str, Any], harmless: str | None = None
@@ -88,7 +92,12 @@ class Session:
                 f"the server offers {', '.join(sorted(self.tools)[:40]) or 'none'}. "
                 "Use another version of the server, or correct a copy of its preset"
             )
-        result = await self._client.call_tool(tool, dict(arguments))
+        try:
+            result = await self._client.call_tool(tool, dict(arguments))
+        except (ConnectionClosedError, RequestTimeoutError):
+            raise  # `connect` explains these
+        except MCPError as error:  # the session outlives it, so the call can be made again
+            raise self._refusal() or self.failure("gave an error", str(error)) from None
         if result.is_error and not (harmless and harmless in text_of(result)):
             raise self.failure(f"answered {tool} with an error", text_of(result))
         return result
@@ -104,12 +113,22 @@ class Session:
         said = " ".join(map(without_secrets, words)).rstrip(".")
         brief = said if len(said) <= 400 else f"{said[:200]} … {said[-200:]}"
         message = f"the {self.name} server {what}{': ' if brief else ''}{brief}"
+        said = re.sub(r"https?://\S+", "", said)  # the address of issue 429 is no rate limit
         if _PASSING.search(said):  # first, because GitHub limits the rate with a 403
-            return SourceError(f"{message}. Try again later", transient=True)
+            asked = _WAIT.search(said)
+            wait = 60 * int(asked[1] or 0) + int(asked[2]) if asked else 0
+            worth = str(wait) if wait <= WORTH_WAITING else ""
+            return Refused(f"{message}. Try again later", httpx2.codes.TOO_MANY_REQUESTS, worth)
         if _SIGN_IN.search(said):
             return SignInNeeded(f"{message}. {self._sign_in}")
         fix = f"Check the source's name and [servers.{self.name}] in storm.toml"
         return SourceError(f"{message}. {fix}", transient)
+
+    def _refusal(self) -> SourceError | None:
+        if self._status < httpx2.codes.BAD_REQUEST:
+            return None
+        wait = f", retry after {self._retry_after}s" if self._retry_after.isdecimal() else ""
+        return self.failure("refused the request", f"HTTP {self._status}{wait}")
 
     def _filled(self, text: str) -> str:
         def value(found: re.Match[str]) -> str:
@@ -122,6 +141,7 @@ class Session:
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":  # the SDK's errors leave the status out
             self._status = response.status_code
+            self._retry_after = response.headers.get("retry-after", "")
 
     async def _open(self, stack: AsyncExitStack, log: TextIO) -> None:
         server = self._server
@@ -158,8 +178,8 @@ class Session:
                 f"Check it, or raise `timeout` under [servers.{self.name}]",
                 transient=True,
             )
-        if self._status >= httpx2.codes.BAD_REQUEST:
-            return self.failure("refused the request", f"HTTP {self._status}")
+        if refusal := self._refusal():
+            return refusal
         if isinstance(error, httpx2.HTTPError | httpx2.InvalidURL):
             return self.failure("can't be reached", type(error).__name__, transient=True)
         if isinstance(error, ConnectionClosedError):
