@@ -36,6 +36,8 @@ def _reply(output: bytes) -> dict[str, object]:
 def upload_slides(deck: Path, title: str) -> str:
     """Upload `deck`, converted to Google Slides, and return its address. `deck` is only read."""
     metadata = orjson.dumps({"name": plain(title), "mimeType": SLIDES_TYPE}).decode()
+    # On Windows npm installs gws as a batch file, so cmd.exe would act on these in a title.
+    metadata = re.sub(r"[&|<>^%!()]", lambda found: f"\\u{ord(found[0]):04x}", metadata)
     command = [find_gws(), "drive", "files", "create", "--json", metadata, "--upload", "deck.pptx"]
     kept = f"The deck is still at {deck}."
     try:
@@ -54,10 +56,12 @@ def upload_slides(deck: Path, title: str) -> str:
         return f"https://docs.google.com/presentation/d/{reply['id']}/edit"
     failure = reply.get("error")
     details = failure if isinstance(failure, dict) else {}
-    if done.returncode == _NOT_LOGGED_IN or details.get("code") == 401:
-        raise StormError(f"Google refused the login. Run 'gws auth login' and try again. {kept}")
-    cause = details.get("message") or f"gws ended with code {done.returncode} and named no file"
-    raise StormError(
-        f"The upload to Google Slides failed: {line(str(cause)).rstrip('.')}. "
-        f"Try again, or import the file at slides.google.com. {kept}"
+    said = details.get("message") or done.stderr.decode(errors="replace").strip()[:400]
+    cause = line(str(said or f"gws ended with code {done.returncode} and named no file"))
+    refused = done.returncode == _NOT_LOGGED_IN or details.get("code") == 401
+    fix = (
+        "Run 'gws auth login', grant it Drive and try again"
+        if refused or "authentication scopes" in cause
+        else "Try again, or import the file at slides.google.com"
     )
+    raise StormError(f"The upload to Google Slides failed: {cause.rstrip('.')}. {fix}. {kept}")

@@ -28,12 +28,13 @@ def gws(tmp_path, monkeypatch):
 
 def test_the_deck_is_uploaded_for_conversion_and_its_address_returned(gws):
     gws('{"id": "1a-B_c"}')
-    title = '--help "$(x)"; é'
+    title = '--help "$(x)" & %PATH%; é'
     url = upload_slides(Path("article.pptx"), title)
     assert url == "https://docs.google.com/presentation/d/1a-B_c/edit"
     *command, metadata, flag, name, content = json.loads(Path("call.json").read_text())
     assert command == ["drive", "files", "create", "--json"]
     assert json.loads(metadata) == {"name": title, "mimeType": SLIDES_TYPE}
+    assert not set(metadata) & set("&%()")
     assert (flag, name, content) == ("--upload", "deck.pptx", "the deck")
 
 
@@ -41,6 +42,7 @@ def test_the_deck_is_uploaded_for_conversion_and_its_address_returned(gws):
     ("reply", "code", "message"),
     [
         ('{"error": {"code": 401, "message": "Invalid"}}', 1, "gws auth login"),
+        ('{"error": {"message": "Insufficient authentication scopes"}}', 1, "gws auth login"),
         ("", 2, "gws auth login"),
         ('{"error": {"code": 403, "message": "Quota exceeded."}}', 1, "Quota exceeded"),
         ("not JSON", 0, "named no file"),

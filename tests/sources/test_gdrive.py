@@ -16,6 +16,8 @@ _, drive, files, method, _, parameters, *output = sys.argv
 parameters = json.loads(parameters)
 file = FILES[parameters["fileId"]]
 time.sleep(file.get("sleep", 0))
+if "crash" in file:
+    sys.exit(file["crash"])
 if "exit" in file:
     print(json.dumps({"error": file}))
     sys.exit(file["exit"])
@@ -33,6 +35,8 @@ FILES = {
     "bad-token-1": {"exit": 1, "code": 401, "message": "Invalid Credentials"},
     "not-shared": {"exit": 1, "code": 404, "message": "File not found"},
     "too-often-1": {"exit": 1, "code": 403, "message": "User Rate Limit Exceeded"},
+    "wrong-scope": {"exit": 1, "code": 403, "message": "Insufficient authentication scopes."},
+    "broken-gws": {"crash": "GLIBC_2.39 not found"},
     "never-ends": {"sleep": 60},
 }
 
@@ -69,7 +73,9 @@ async def test_a_sheet_keeps_its_column_names_and_says_what_was_left_out():
     ("file", "message"),
     [
         ("photograph", "not a Google Doc"),
-        ("signed-out", "gws auth login"),
+        ("signed-out", "No credentials.*gws auth login"),
+        ("wrong-scope", "gws auth login"),
+        ("broken-gws", "GLIBC_2.39 not found.*that gws runs"),
         ("bad-token-1", "gws auth login"),
         ("not-shared", "File not found"),
         ("too-often-1", "Try again later"),

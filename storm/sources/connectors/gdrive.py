@@ -68,10 +68,10 @@ async def _gws(folder: str, method: str, parameters: dict[str, Any], *more: str)
         cwd=folder,
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,
+        stderr=asyncio.subprocess.PIPE,
     )
     try:
-        output, _ = await asyncio.wait_for(process.communicate(), TIMEOUT)
+        output, log = await asyncio.wait_for(process.communicate(), TIMEOUT)
     except TimeoutError:
         raise SourceError(f"gws gave no answer in {TIMEOUT:g} s. Try again", True) from None
     finally:
@@ -85,9 +85,13 @@ async def _gws(folder: str, method: str, parameters: dict[str, Any], *more: str)
         return reply
     error = reply.get("error") if isinstance(reply, dict) else None
     status, said = (error.get("code"), error.get("message")) if isinstance(error, dict) else (0, "")
-    if process.returncode == _NOT_SIGNED_IN or status == 401:
-        raise SourceError("gws is not signed in. Run `gws auth login`")
+    # It prints no JSON if it can't start.
+    said = " ".join(str(said or log.decode(errors="replace")).split())[:400].rstrip(".")
+    failed = f"gws failed ({said or f'exit code {process.returncode}'})"
+    if process.returncode == _NOT_SIGNED_IN or status == 401 or "authentication scopes" in said:
+        raise SourceError(f"{failed}. Run `gws auth login`, and grant it Drive")
     # Drive limits the rate with a 403 as well.
-    passing = status in (429, 500, 502, 503, 504) or "rate limit" in str(said).lower()
-    fix = "Try again later" if passing else "Check the link, and that your account may export it"
-    raise SourceError(f"gws failed ({said or f'exit code {process.returncode}'}). {fix}", passing)
+    if status in (429, 500, 502, 503, 504) or "rate limit" in said.lower():
+        raise SourceError(f"{failed}. Try again later", transient=True)
+    fix = "Check the link, and that your account may export it" if status else "Check that gws runs"
+    raise SourceError(f"{failed}. {fix}")
