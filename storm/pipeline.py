@@ -69,9 +69,7 @@ async def research(bench: Workbench) -> None:
         elif outline is None:
             used = [*definition[:1], *map(pool.candidate, synthesis.used())]
             chosen = select(brief, pool, logged, used, logs)
-            outline = await program.outline.aforward(
-                brief, pool.conventions, definition[:1], chosen
-            )
+            outline = await program.outline.aforward(brief, pool, definition[:1], chosen)
         outline = outline_file.requiring(settings.sections, outline, pool, logged)
         if (edit := run.edited("outline")) is None:
             run.write_editable("outline", outline_file.as_text(asked.request, outline))

@@ -1,8 +1,11 @@
 """The sections that an encyclopedia gives a subject of this kind, and the quotes that fit each."""
 
+import math
 import tomllib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from heapq import nlargest
 from importlib.resources import files
 from statistics import fmean
 from typing import Any
@@ -14,6 +17,8 @@ from storm.evidence.words import terms
 # A fit is a cosine between meanings, and CUE more for each of a section's words in the quote.
 CUE = 0.08
 NAMED = 0.1  # added for each of a kind's nouns that is in the topic
+TEACHERS = 40  # quotes for each heading
+TAUGHT = 0.8  # added for a quote whose words only that heading's teachers use
 KIND_FITS = 0.37  # on average, over the quotes
 KIND_FITS_BY_WORDS = 0.16
 QUOTE_FITS = 0.12
@@ -51,6 +56,7 @@ class Conventions:
             for name in kind["sections"]
         }
         self.headings = list(self._names)
+        self._offshoots: str = kind.get("offshoots", "")
         self._least = (QUOTE_FITS if embed else CUE) if kind["nouns"] else QUOTE_FITS_ANY_KIND
 
     def _fit(self, quote: Candidate, name: str) -> float:
@@ -64,15 +70,45 @@ class Conventions:
     def fits(self, quote: Candidate) -> dict[str, float]:
         return {heading: self._fit(quote, name) for heading, name in self._names.items()}
 
-    def sort(self, quotes: Sequence[Candidate]) -> dict[str, list[Candidate]]:
-        """The quotes under each heading that gets several, in order, and the others under ""."""
-        fits = {quote: self.fits(quote) for quote in quotes}
-        for quote, fit in fits.items():  # a page's title says which part of the story it tells
+    def home(self, quotes: Sequence[Candidate], among: Sequence[str]) -> str:
+        """The section for an offshoot that these quotes define, or "" if there is none."""
+        known = [heading for heading in among if heading in self._names]
+        best = max(known, key=lambda h: fmean(self.fits(q)[h] for q in quotes), default="")
+        return best and (self._offshoots or best)
+
+    def _leanings(
+        self, quotes: Sequence[Candidate], read: Sequence[Candidate]
+    ) -> dict[Candidate, dict[str, float]]:
+        """Each quote's fits, with what its page's title and the sources' own vocabulary add."""
+        fits = {quote: self.fits(quote) for quote in (*read, *quotes)}
+        # The clearest cases teach a heading this subject's words, such as an agency's name.
+        usual = self._usual(fits)
+        taught = {}
+        for heading in self.headings:
+            own = [q for q in read if max(usual, key=lambda h: fits[q][h] - usual[h]) == heading]
+            taught[heading] = nlargest(TEACHERS, own, key=lambda quote: fits[quote][heading])
+        counts = {h: Counter(t for q in own for t in q.vector) for h, own in taught.items()}
+        total = sum(counts.values(), Counter())
+        for quote in quotes:
             title = _heading_terms(quote.evidence.title)
             for heading, name in self._names.items():
-                fit[heading] += CUE * min(2, len(self._cues[name].intersection(title)))
-        # A heading that is near the whole subject would otherwise take everything.
-        usual = {h: 0.7 * fmean(fit[h] for fit in fits.values()) for h in self.headings if fits}
+                shares = (
+                    w * w * counts[heading][t] / (total[t] + 3) for t, w in quote.vector.items()
+                )
+                fits[quote][heading] += TAUGHT * math.fsum(shares)
+                fits[quote][heading] += CUE * min(2, len(self._cues[name].intersection(title)))
+        return {quote: fits[quote] for quote in quotes}
+
+    def _usual(self, fits: Mapping[Candidate, Mapping[str, float]]) -> dict[str, float]:
+        """A heading that is near the whole subject would otherwise take everything."""
+        return {h: 0.7 * fmean(fit[h] for fit in fits.values()) for h in self.headings if fits}
+
+    def sort(
+        self, quotes: Sequence[Candidate], read: Sequence[Candidate]
+    ) -> dict[str, list[Candidate]]:
+        """The quotes under each heading that gets several, in order, and the others under ""."""
+        fits = self._leanings(quotes, read)
+        usual = self._usual(fits)
         choices = {}
         for quote, near in neighbours(quotes, 3).items():
             # A quote is drawn to where the quotes most like it go.

@@ -36,7 +36,7 @@ _HEDGE = re.compile(
     r"\b(?:[Aa]lleg\w+|[Cc]laim(?:s|ed|ing)(?! (?:the |\w+ )?li[fv]e)|accus(?:es?|ed|ing)"
     r"|contend(?:s|ed)|argue[sd]?|may|might|could(?! not)|reportedly|supposedly|rumou?red"
     r"|suspect(?:s|ed)|believe[sd]?|thinks?|thought to|possibly|perhaps|probably|(?:un)?likely"
-    r"|apparently|(?:expected|plans?|planned|hopes?|intends?) to)\b"
+    r"|apparently|(?:expect(?:s|ed)|plans?|planned|hopes?|intends?) to)\b"
 )
 _GUARDED = re.compile(
     r"\b(?:alleg|claim|accus|conten[dt]|argu|assert|report|suppos|rumou?r|suspect|believ|think"

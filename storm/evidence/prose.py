@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
 
 from storm.evidence.hygiene import clean, strip_markers
+from storm.evidence.quotes import SPEAKER
 from storm.evidence.words import particulars, split_sentences, terms, words
 from storm.records import Evidence
 from storm.sources.urls import host_of
@@ -34,9 +35,7 @@ _NAME = re.compile(r"\b[A-Z][a-z]{4,}\b")
 _TITLE = re.compile(r"(?<=[:–] )[A-Z][a-z]+ [A-Z][a-z]+")
 _MEANS = re.compile(r"\bby \w+ing\b")
 _QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`")
-_FIRST_PERSON = re.compile(
-    r"\b(?:[Ww]e|[Oo]urs?|[Mm]y|[Yy]our?|us|I(?=['’]| (?:am|was|have|think)))\b"
-)
+_FIRST_PERSON = re.compile(rf"{SPEAKER}(?=['’]| [a-z])|\b(?:[Ww]e|[Oo]urs?|[Mm]y|[Yy]our?|us)\b")
 _ABOUT_THE_PROMPT = re.compile(
     r"\b(?:th(?:e|ese) (?:notes|snippets)|this (?:note|article)|^the subject)\b", re.I
 )

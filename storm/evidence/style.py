@@ -4,7 +4,8 @@ import math
 import re
 
 from storm.evidence.candidates import Candidate
-from storm.evidence.quotes import LEANS_BACK
+from storm.evidence.quotes import LEANS_BACK, SPEAKER
+from storm.sources.urls import is_web
 
 # The log-odds that each sign adds. docs/method.md says how the weights were found.
 _SIGNS = {
@@ -13,7 +14,7 @@ _SIGNS = {
     r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten)\b": 0.3,
     r"\b(?:was|were|had|\w{3,}ed)\b": 0.4,
     # Someone's voice
-    r"\b(?:I|[Ww]e|[Oo]ur|[Mm]y|us|me)\b": -1.5,
+    rf"{SPEAKER}|\b(?:[Ww]e|[Oo]ur|[Mm]y|us|me)\b": -1.5,
     r"\b[Yy]our?\b": -1.3,
     r"\b(?:said|says|told)\b": -0.5,
     r"^[\"“«]|!": -1.0,
@@ -58,14 +59,21 @@ _SAYS_NOTHING = re.compile(
     r"|did not (?:immediately )?respond|would like to|is proud to|a (?:good )?bit|obviously)\b"
     r"|^(?:In it|One was|Apparently|Beyond that|The (?:move|rule|parties|findings|justification)"
     r"|The \w+ in this)\b"
+    # True only on the day that it was written
+    r"|day mark(?:s|ed)\b|\b(?:is|are) (?:continuing to|working to|in the running)\b"
 )
+_ANECDOTE = re.compile(rf"{SPEAKER}|\b(?:[Mm]y|me|our (?:\w+ )?(?:demo|tests?|review|visit))\b")
 
 
 def is_tellable(candidate: Candidate) -> bool:
     """Whether an article could make a sentence of it, however much else is missing."""
     quote = candidate.quote
-    is_code = candidate.evidence.kind == "code"
-    return is_code or not (_SAYS_NOTHING.search(quote) or LEANS_BACK.match(quote.lstrip("_")))
+    if candidate.evidence.kind == "code":
+        return True
+    # In one's own notes, "I" is the reader.
+    if is_web(candidate.evidence.url) and _ANECDOTE.search(re.split('["“]', quote)[0]):
+        return False
+    return not (_SAYS_NOTHING.search(quote) or LEANS_BACK.match(quote.lstrip("_")))
 
 
 def style(candidate: Candidate) -> float:

@@ -6,16 +6,18 @@ So no section is empty, and each piece of evidence belongs to exactly one.
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 import dspy
 
 from storm.evidence.candidates import Candidate
 from storm.evidence.conventions import Conventions
 from storm.evidence.notes import capitalised, note, shorten
+from storm.evidence.offshoots import offshoots
 from storm.evidence.themes import group, in_order, keywords, period, typical
 from storm.evidence.words import terms
 from storm.plans import Outline, Part
+from storm.retrieval.pool import SHORTLIST, Pool
 from storm.stages.brief import Brief
 from storm.stages.headings import as_heading, in_sentence_case, sets_apart
 
@@ -77,19 +79,26 @@ class Outliner(dspy.Module):
     async def aforward(
         self,
         brief: Brief,
-        conventions: Conventions,
+        pool: Pool,
         definition: Sequence[Candidate],
         chosen: Sequence[Candidate],
     ) -> Outline:
+        conventions, read = pool.conventions, pool.candidates[:SHORTLIST]
+        found = list(offshoots(brief.topic, chosen, read))
+        named = {each.name: each.quotes for each in found}
         # The embedded model drafts generic headings, and files nearly everything under the first.
         if brief.models.embedded("outline"):
             draft = [] if brief.language else conventions.headings
-            placed = conventions.sort(chosen) if draft else {"": list(chosen)}
+            placed = conventions.sort(chosen, read) if draft else {"": list(chosen)}
         else:
             draft, placed = await self._sketch(brief, conventions, definition), {"": list(chosen)}
+        hosts = {each.name: conventions.home(each.definitions, [*placed]) for each in found}
+        apart = {quote for theme in named.values() for quote in theme}
+        placed = {h: [c for c in quotes if c not in apart] for h, quotes in placed.items()}
         loose = _themes(placed.pop(""), THEME)
         worthy = [t for t in loose if _touches(brief.topic, t) and (len(t) > 2 or not placed)]
         loose = worthy if worthy or placed else loose
+        loose += [theme for name, theme in named.items() if not hosts[name]]
         # The subject itself comes first, nearest its definition; then what followed, by date.
         loose = _from(loose, lambda theme: sum(c.likeness(d) for c in theme for d in definition))
         taken = set(terms(" ".join([brief.topic, *placed])))
@@ -97,7 +106,7 @@ class Outliner(dspy.Module):
             asyncio.gather(
                 *(self._divide(brief, *each, [*chosen], taken) for each in placed.items())
             ),
-            asyncio.gather(*(self._file(brief, draft, theme, chosen) for theme in loose)),
+            asyncio.gather(*(self._file(brief, draft, theme, chosen, named) for theme in loose)),
         )
         sections: dict[str, list[Named]] = {}
         homes: dict[frozenset[str], str] = {frozenset(terms(h)): h for h in draft}
@@ -105,14 +114,18 @@ class Outliner(dspy.Module):
             # Themes of one name are one theme, wherever the model put each.
             home = homes.setdefault(frozenset(terms(name)), section or name)
             sections.setdefault(home, []).append((name, theme))
-        for heading, named in zip(placed, divided, strict=True):
-            sections[heading] = [*named, *sections.pop(heading, ())]
+        for heading, themes in zip(placed, divided, strict=True):
+            if held := [*themes, *sections.pop(heading, ())]:
+                sections[heading] = held
+        for name, host in hosts.items():
+            if host:
+                sections.setdefault(host, []).append((name, named[name]))
         # Sections stand in that order, except that the draft's keep their order among themselves.
         drafted = (heading for heading in draft if heading in sections)
         order = [next(drafted) if heading in draft else heading for heading in sections]
         if sum(map(len, placed.values())) > len(chosen) / 2:
             order.sort(key=lambda heading: heading not in draft)
-        return Outline(parts=tuple(_part(heading, sections[heading]) for heading in order))
+        return Outline(parts=tuple(_part(h, sections[h], named) for h in order))
 
     async def _sketch(
         self, brief: Brief, conventions: Conventions, definition: Sequence[Candidate]
@@ -136,7 +149,7 @@ class Outliner(dspy.Module):
     ) -> list[Named]:
         """A section's themes in order. The first goes by the section's own heading."""
         if len(quotes) <= LARGEST_THEME + 2:
-            return [(heading, quotes)]
+            return [(heading, quotes)] if quotes else []
         themes = _from(
             _themes(quotes, THEME + 1), lambda t: sum(a.likeness(b) for a in t for b in quotes)
         )
@@ -149,15 +162,24 @@ class Outliner(dspy.Module):
         ]
 
     async def _file(
-        self, brief: Brief, draft: Sequence[str], theme: Theme, chosen: Sequence[Candidate]
+        self,
+        brief: Brief,
+        draft: Sequence[str],
+        theme: Theme,
+        chosen: Sequence[Candidate],
+        named: Mapping[str, Theme],
     ) -> tuple[str, str]:
         """The theme's section in the draft, if it has one, and its own name."""
-        key = keywords(theme, chosen)
-        unnamed = capitalised(" and ".join(key[:2]))
+
+        async def naming() -> str:
+            key = keywords(theme, chosen)
+            name = next((name for name in named if named[name] is theme), "")
+            return name or await self._name(brief, theme, key) or capitalised(" and ".join(key[:2]))
+
         if not draft or brief.models.embedded("outline"):
-            return "", await self._name(brief, theme, key) or unnamed
+            return "", await naming()
         name, placed = await asyncio.gather(
-            self._name(brief, theme, key),
+            naming(),
             brief.ask(
                 "outline",
                 self.place,
@@ -168,7 +190,7 @@ class Outliner(dspy.Module):
                 notes=_shown(brief, theme),
             ),
         )
-        return (placed.section if placed and placed.section in draft else ""), name or unnamed
+        return (placed.section if placed and placed.section in draft else ""), name
 
     async def _name(self, brief: Brief, theme: Theme, key: Sequence[str]) -> str:
         # A small model may only echo the subject, and is then asked without it.
@@ -210,13 +232,14 @@ def _touches(topic: str, theme: Theme) -> bool:
     return not set(terms(topic)).isdisjoint(terms(" ".join(texts)))
 
 
-def _part(heading: str, named: list[Named]) -> Part:
+def _part(heading: str, named: list[Named], proper: Container[str]) -> Part:
+    """A theme with a `proper` name is a subsection however short it is."""
     themes: dict[frozenset[str], Named] = {}
     for name, theme in named:
         themes.setdefault(frozenset(terms(name)), (name, []))[1].extend(in_order(theme))
     own = themes.pop(frozenset(terms(heading)), ("", []))[1]
     ordered = list(themes.values())
-    large = [entry for entry in ordered if len(entry[1]) > 2]
+    large = [entry for entry in ordered if len(entry[1]) > 2 or entry[0] in proper]
     if len(large) + bool(own) < 2:
         large = []
     own += [candidate for entry in ordered if entry not in large for candidate in entry[1]]
@@ -224,7 +247,10 @@ def _part(heading: str, named: list[Named]) -> Part:
         heading=in_sentence_case(heading, [c for _, theme in named for c in theme]),
         evidence=tuple(candidate.evidence for candidate in own),
         parts=tuple(
-            Part(heading=in_sentence_case(name, theme), evidence=tuple(c.evidence for c in theme))
+            Part(
+                heading=name if name in proper else in_sentence_case(name, theme),
+                evidence=tuple(c.evidence for c in theme),
+            )
             for name, theme in large
         ),
     )

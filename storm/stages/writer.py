@@ -32,8 +32,8 @@ COPIED = "it copies its source"
 
 
 class WriteParagraph(dspy.Signature):
-    """Rewrite each note as one plain, neutral encyclopedia sentence, with its parts in another \
-order. Keep all its facts, names and terms; add nothing."""
+    """Rewrite each note as one plain, neutral encyclopedia sentence. Keep all its facts, \
+names and terms; add nothing."""
 
     style: str = dspy.InputField()
     notes: list[str] = dspy.InputField()

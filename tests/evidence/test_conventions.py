@@ -19,7 +19,7 @@ FIRE = {
 def test_quotes_go_under_the_usual_headings_of_their_kind_of_subject_in_order():
     text = " ".join(quote for quotes in reversed(FIRE.values()) for quote in quotes)
     pool = pool_of({"a.md": text}, topic="Alton mill fire")
-    sections = pool.conventions.sort(pool.candidates)
+    sections = pool.conventions.sort(pool.candidates, pool.candidates)
     assert [(h, sorted(c.quote for c in quotes)) for h, quotes in sections.items()] == [
         (heading, sorted(quotes)) for heading, quotes in FIRE.items()
     ]
@@ -40,6 +40,23 @@ def test_quotes_go_under_the_usual_headings_of_their_kind_of_subject_in_order():
 )
 def test_the_headings_fit_the_subject(topic, text, heading):
     assert heading in pool_of({"a.md": text}, topic=topic).conventions.headings
+
+
+def test_a_board_game_has_no_plot_and_a_video_game_may():
+    def headings(topic):
+        return pool_of({"a.md": "Alton is a game for four players."}, topic).conventions.headings
+
+    assert "Plot" not in headings("Alton (board game)")
+    assert "Plot" in headings("Alton (video game)")
+
+
+def test_a_quote_follows_the_name_that_the_sources_tie_to_a_section():
+    read = [f"Harker Lowe filed lawsuit {n} in court over the Alton mill fire." for n in range(9)]
+    quote = "Harker Lowe spoke of the Alton mill fire at a rally."
+    text = " ".join([*FIRE["Casualties"], *read, quote])
+    pool = pool_of({"a.md": text}, topic="Alton mill fire")
+    sections = pool.conventions.sort(pool.candidates, pool.candidates)
+    assert quote in [candidate.quote for candidate in sections["Legal action"]]
 
 
 def test_every_heading_has_its_words_and_every_list_of_words_a_heading():

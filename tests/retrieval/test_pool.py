@@ -7,8 +7,9 @@ from storm.retrieval.pool import Pool
 STORY = "The Alton mill burned down in 1902. The Alton mill was rebuilt in brick."
 
 
-def pool_of(pages, topic="Alton mill", embed=None):
-    passages = [Passage(text=text, url=url, title="Page") for url, text in pages.items()]
+def pool_of(pages, topic="Alton mill", embed=None, titles=None):
+    titles = titles or {}
+    passages = [Passage(text=t, url=url, title=titles.get(url, "Page")) for url, t in pages.items()]
     return Pool([topic], [e for p in passages for e in evidence_in(p, "src-001")], {}, embed)
 
 
