@@ -9,15 +9,13 @@ MOST_QUOTES = 3
 LEAST_SHARE = 0.3
 
 
-def align(
-    sentence: str, evidence: Sequence[Evidence], most: int = MOST_QUOTES
-) -> tuple[Evidence, ...]:
+def align(sentence: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
     """The fewest quotes that hold the sentence's words, or none if too few of them are there."""
     wanted = set(terms(sentence))
     missing = set(wanted)
     held = {item: set(terms(item.quote)) for item in evidence}
     chosen: list[Evidence] = []
-    while held and len(chosen) < most:
+    while held and len(chosen) < MOST_QUOTES:
         best = max(held, key=lambda item: len(missing & held[item]))
         gained = missing & held.pop(best)
         # One stray word is chance, unless it is a figure.

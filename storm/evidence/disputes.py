@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from storm.evidence.candidates import Candidate, Lookup, unit
 from storm.evidence.claims import Claim
-from storm.evidence.notes import note
+from storm.evidence.notes import WEEKDAY, note
 from storm.evidence.quantities import figures, quantities
 from storm.evidence.words import STOP_WORDS, split_sentences, terms, words
 from storm.records import Evidence
@@ -34,7 +34,7 @@ _DENIAL = re.compile(r"\b(?:not(?! only)|never|cannot)\b|n['’]t\b", re.IGNOREC
 
 _EARLY = re.compile(
     r"\b(?:at least|so far|initial(?:ly)?|preliminary|early (?:reports?|estimates?)|today|tonight"
-    r"|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)\b",
+    rf"|{WEEKDAY})\b",
     re.IGNORECASE,
 )
 

@@ -8,11 +8,14 @@ from itertools import islice
 from storm.evidence.candidates import SALIENCE_WEIGHT, Candidate, Told
 from storm.evidence.notes import note
 from storm.evidence.prose import flaw
+from storm.evidence.style import is_tellable
 from storm.evidence.words import name_of, terms
 
 _DEFINES = re.compile(
     r"^(?P<subject>[^,;]{1,70}?) (?:is|are|was|were) (?:an?|the|\w+ (?:that|which)) "
+    r"(?![^,;]*\banother\b)"
 )
+_SETTING = re.compile(r"^(?:At|In|On|Since) [^,]{1,20}(?:, \d{4})?, ")
 _QUALIFIER = re.compile(r" (?:\(|(?:of|in|at|on|for) )")
 _PAIN = re.compile(
     r"\b(?:problems?|lack(?:s|ed|ing)?|fail(?:s|ed|ure|ures)?|risks?|concerns?|shortcomings?|gaps?"
@@ -35,6 +38,12 @@ def _naming(name: set[str], found: Iterable[str]) -> float:
     return len(name.intersection(found)) / max(1, len(name))
 
 
+def _is_statement(candidate: Candidate) -> bool:
+    """The title of a book on the subject names it better than any sentence does."""
+    small = sum(not term[0].isdigit() for term in candidate.vector.keys() - candidate.particulars)
+    return small > 1 and is_tellable(candidate)
+
+
 def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Candidate]:
     """The quotes that best say what the subject is."""
     name, title = name_of(topic), set(terms(topic))
@@ -43,7 +52,10 @@ def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Ca
     def value(candidate: Candidate) -> float:
         named = (0.1 + _naming(name, candidate.vector)) ** 3
         named *= 1 if candidate.vector.keys() >= set(head) else 0.05
-        if definition := _DEFINES.match(note(candidate.evidence)):
+        text = _SETTING.sub("", note(candidate.evidence))
+        # Where no source defines the subject, the next best is a sentence that opens with it.
+        named *= 1 + 8 * _naming(name, terms(text)[: len(name)]) ** 4
+        if definition := _DEFINES.match(text):
             subject = set(terms(definition["subject"]))
             exact = len(subject & title) / max(1, len(subject))
             named *= 0.2 + exact**2 * (12 + 12 * _naming(name, subject) ** 2)
@@ -53,7 +65,7 @@ def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Ca
         return math.pow(candidate.salience, SALIENCE_WEIGHT) * told * named
 
     prose = [c for c in candidates if c.evidence.kind != "code"]
-    ranked = sorted(prose, key=lambda candidate: -value(candidate))
+    ranked = sorted(prose, key=lambda candidate: (not _is_statement(candidate), -value(candidate)))
     return list(islice((c for c in ranked if c is ranked[0] or c.likeness(ranked[0]) > 0.6), count))
 
 
@@ -63,8 +75,9 @@ def problems(topic: str, candidates: Sequence[Candidate], count: int) -> list[Ca
     for candidate in candidates:
         cues = len(_PAIN.findall(candidate.quote)) + 1.5 * len(_PURPOSE.findall(candidate.quote))
         is_prose = candidate.evidence.kind in ("prose", "item") and candidate.quote[0] not in '"“'
+        is_prose = is_prose and is_tellable(candidate)
         if cues and is_prose and not flaw(candidate.quote, [candidate.evidence]):
-            near = (0.2 + _naming(name, candidate.vector)) ** 1.5
+            near = candidate.nearness * (0.2 + _naming(name, candidate.vector)) ** 1.5
             values[candidate] = min(cues, 3) ** 2 * near * candidate.salience
     best = max(values.values(), default=0)
     return list(islice(Told().choose({c: v for c, v in values.items() if v > best / 8}), count))

@@ -36,13 +36,16 @@ _HEDGE = re.compile(
     r"\b(?:[Aa]lleg\w+|[Cc]laim(?:s|ed|ing)(?! (?:the |\w+ )?li[fv]e)|accus(?:es?|ed|ing)"
     r"|contend(?:s|ed)|argue[sd]?|may|might|could(?! not)|reportedly|supposedly|rumou?red"
     r"|suspect(?:s|ed)|believe[sd]?|thinks?|thought to|possibly|perhaps|probably|(?:un)?likely"
-    r"|apparently|(?:expect(?:s|ed)|plans?|planned|hopes?|intends?) to)\b"
+    r"|apparently|(?:expect(?:s|ed)|plans?|planned|hopes?|intends?) to|pledge[sd]|promised"
+    r"|will(?=[^.]* (?:in|by|on) (?:\w+ )?20\d\d))\b"
 )
 _GUARDED = re.compile(
     r"\b(?:alleg|claim|accus|conten[dt]|argu|assert|report|suppos|rumou?r|suspect|believ|think"
     r"|thought|possib|potential|perhaps|probab|likel|unlikel|apparent|appear|seem|expect|plan(?!t)"
-    r"|hope|intend|aim|schedul|propos|suggest|estimat|consider|according|lawsuit|complaint)\w*"
-    r"|\b(?:(?-i:may)|might|could|can|would|said|says?|stated?|states|su(?:ed|es|it))\b",
+    r"|hope|intend|aim|schedul|propos|suggest|estimat|consider|according|lawsuit|complaint"
+    r"|pledg|promis|commit(?!tee))\w*"
+    r"|\b(?:(?-i:may)|will|might|could|can|would|said|says?|stated?|states|su(?:ed|es|it)"
+    r"|(?:was|were|is|are|set) to)\b",
     re.IGNORECASE,
 )
 _BECAUSE = (
@@ -85,6 +88,7 @@ def mismatch(claim: Claim, language: str = "en") -> str | None:
         or negation(claim)
         or added_cause(claim)
         or unhedged(claim)
+        or namesake(claim)
     )
 
 
@@ -219,4 +223,17 @@ def unhedged(claim: Claim) -> str | None:
         own = set(doubted) - plain
         if own and len(taken & own) >= min(2, len(own)):
             return f"the sentence states as fact what the quotes qualify with '{word}'"
+    return None
+
+
+def namesake(claim: Claim) -> str | None:
+    """In "Dune (film)", a quote on "the novel Dune" says nothing of plain "Dune"."""
+    name, _, kind = claim.known.partition("\n")[0].partition(" (")
+    if not kind or name not in claim.text:
+        return None
+    described = rf"\b[Tt]he ((?:[a-z]+ ){{1,2}}){re.escape(name)}\b"
+    for description in re.findall(described, " ".join(claim.quotes)):
+        other = set(terms(description)) - set(terms(kind))
+        if other and other.isdisjoint(terms(claim.text)):
+            return f"the quotes speak of the {description}{name}, and the sentence doesn't say so"
     return None

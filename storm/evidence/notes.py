@@ -6,7 +6,7 @@ from functools import lru_cache
 from storm.evidence.words import terms
 from storm.records import Evidence
 
-_DAY = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+WEEKDAY = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
 _PART = r"(?: (?:morning|afternoon|evening|night))?"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 # "EDWARDSVILLE, Ill. (AP) —" or "Friedberg, July 19, 2023:"
@@ -15,26 +15,28 @@ _DATELINE = re.compile(
     r"|[A-Z][a-z]+(?=, ))(?:, [A-Z][\w.]*(?: \d+(?:, \d{4})?)?)?"
     r"(?: \([\w. -]+\))?\s*(?:[—–]+|--| - |(?<=\d{4}):)[\s*]*(?=[A-Z\"“])"
 )
-_WEEKDAY_OF_DATE = re.compile(rf"\b{_DAY}{_PART},? (?={_MONTH} \d|\d+ {_MONTH})")
+_WEEKDAY_OF_DATE = re.compile(rf"\b{WEEKDAY}{_PART},? (?={_MONTH} \d|\d+ {_MONTH})")
 _LEADING = r"\b(?i:on|as of|since|by|until|late|early|earlier|later) "
 # Said from the day that the source was written, and wrong on any other.
 _RELATIVE = re.compile(
     rf"(?:{_LEADING})*(?:(?i:last|this|next) )?(?<!Black |Cyber )(?<!Good |each )(?<!every )"
-    rf"\b{_DAY}(?![s'’]){_PART}|(?:{_LEADING})*(?<!the |its )"
+    rf"\b{WEEKDAY}(?![s'’]){_PART}|(?:{_LEADING})*(?<!the |its )"
     rf"\b(?:(?i:last|this|next) (?:night|morning|week(?:end)?|month|year|{_MONTH}(?<!\.)(?! \d))"
     r"|^Today|^Yesterday|today|yesterday|tonight|tomorrow)\b(?!['’])"
 )
-_POSSESSIVE_DAY = re.compile(rf"\b(?:last )?{_DAY}{_PART}['’]s")
+_POSSESSIVE_DAY = re.compile(rf"\b(?:last )?{WEEKDAY}{_PART}['’]s")
 _OPENER = re.compile(
     r"^(?:(?:However|Additionally|Furthermore|Moreover|Meanwhile|Also|Still|Instead|Therefore"
     r"|Thus|Hence|Finally|Similarly|Likewise|Nevertheless|Notably|Overall|Then|So|Now|Lastly"
     r"|Consequently|In addition|In fact|In contrast|As a result|Of course|For example"
     r"|For instance|On the other hand),|But|And|Yet|Note that) "
 )
-# "(Ward et al., 2015)", "(Fig. 2)", "(D-Mass.)", and the "A)" of a list
+# "(Ward et al., 2015)", "(Fig. 2)", "(D-Mass.)", the "A)" of a list, and the "()" or ",," that
+# stripped citations leave
 _ASIDE = re.compile(
     r" ?\((?:[^()]*(?:et al\.|& al\.|[a-z] (?:and|&) [A-Z]\w+,? \d{4}|[a-z], \d{4}[a-z]?(?=[;)]))"
-    r"[^()]*|(?:see )?(?:Fig(?:ure)?s?|Table)\.? S?\d[^()]*|[DR]-[A-Z][\w.]+)\)|^[A-Za-z]\) "
+    r"[^()]*|(?:see )?(?:Fig(?:ure)?s?|Table)\.? S?\d[^()]*|[DR]-[A-Z][\w.]+|(?<= \())\)"
+    r"|^[A-Za-z]\) |,+(?=[,.]$)"
 )
 _AFTERTHOUGHT = re.compile(
     r"(?<!days)(?<!weeks)(?<!months)(?<!years)(?<!ly),? (?:after|following|in the wake of"

@@ -12,7 +12,7 @@ MAX_WORDS = 90
 MAX_CODE_LINES = 25
 
 # The pronoun, and not the numeral of "Charles I" or "Phase I"
-SPEAKER = r"(?:^|[,;:(\"“] ?|[.!?] |\b(?:[a-z]+|But|And|When|While|If|So|As|Now) )I\b(?!-)"
+SPEAKER = r"(?:^|[,;:(\"“] ?|[.!?] |\b(?:[a-z]+|But|And|What|When|While|If|So|As|Now) )I\b(?!-)"
 # An opening that points back at the sentence before.
 LEANS_BACK = re.compile(
     r"\W*(?:In (?:this|that|either|both) cases?\b)|\W*(?:(?:But|And|However|So|Yet|Still|Also"

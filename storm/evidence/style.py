@@ -4,6 +4,7 @@ import math
 import re
 
 from storm.evidence.candidates import Candidate
+from storm.evidence.quantities import figures
 from storm.evidence.quotes import LEANS_BACK, SPEAKER
 from storm.sources.urls import is_web
 
@@ -59,6 +60,8 @@ _SAYS_NOTHING = re.compile(
     r"|did not (?:immediately )?respond|would like to|is proud to|a (?:good )?bit|obviously)\b"
     r"|^(?:In it|One was|Apparently|Beyond that|The (?:move|rule|parties|findings|justification)"
     r"|The \w+ in this)\b"
+    # Half of a thought that the sentences before it began
+    r"|\b(?:to do this|this same|that question|can then|the (?:former|latter)(?=[.,]| with))\b"
     # True only on the day that it was written
     r"|day mark(?:s|ed)\b|\b(?:is|are) (?:continuing to|working to|in the running)\b"
 )
@@ -74,6 +77,11 @@ def is_tellable(candidate: Candidate) -> bool:
     if is_web(candidate.evidence.url) and _ANECDOTE.search(re.split('["“]', quote)[0]):
         return False
     return not (_SAYS_NOTHING.search(quote) or LEANS_BACK.match(quote.lstrip("_")))
+
+
+def is_detail(candidate: Candidate) -> bool:
+    """A list of figures is no key fact, however many sources give it."""
+    return len(figures(candidate.quote)) > 4
 
 
 def style(candidate: Candidate) -> float:

@@ -9,9 +9,8 @@ import dspy
 from storm.errors import ModelError
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.checker import Checker
-from storm.evidence.exact import figures
 from storm.evidence.notes import note
-from storm.evidence.style import is_tellable
+from storm.evidence.style import is_detail, is_tellable
 from storm.evidence.themes import in_order
 from storm.evidence.words import terms
 from storm.plans import Intake, Outline, Part, Synthesis
@@ -107,12 +106,10 @@ class Author(dspy.Module):
         """The quotes that most sources agree on, beside the definition."""
         key: list[Candidate] = []
         words = min(LEAD_WORDS[brief.settings.effort], sum(c.length for c in prose) // 8)
-        # A list of figures is detail, however many sources give it.
         others = (
             c
             for c in prose
-            if c.evidence not in synthesis.problem_evidence and len(figures(c.quote)) <= 4
-            if is_tellable(c)
+            if c.evidence not in synthesis.problem_evidence and is_tellable(c) and not is_detail(c)
         )
         for candidate in Told(definition).choose(
             {c: c.salience * (1 + len(c.echoes)) for c in others}

@@ -9,6 +9,7 @@ from storm.evidence.candidates import Candidate, Told
 from storm.evidence.exact import figures
 from storm.evidence.notes import capitalised, note, standing_alone
 from storm.evidence.prose import flaw
+from storm.evidence.style import is_detail
 from storm.evidence.words import terms
 from storm.records import Record
 from storm.stages.brief import Brief
@@ -61,7 +62,9 @@ class Infobox(dspy.Module):
         logged: Sequence[Candidate],
     ) -> Table | None:
         values = {
-            c: c.salience * (1 + len(c.echoes)) for c in logged if 0 < len(figures(c.quote)) <= 4
+            c: c.salience * (1 + len(c.echoes))
+            for c in logged
+            if figures(c.quote) and not is_detail(c)
         }
         dense = list(islice(Told(definition).choose(values), NOTES * brief.settings.evidence_scale))
         if len(dense) < FEWEST or brief.settings.effort == "low":

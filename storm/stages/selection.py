@@ -10,7 +10,7 @@ from storm.stages.brief import Brief
 
 QUOTED = 3  # snippets that the expert reads; a turn logs more
 # The writer shortens its notes, and the checker drops some of what is written.
-QUOTED_PER_WORD = {"low": 1.3, "medium": 1.6, "high": 1.6}
+QUOTED_PER_WORD = {"low": 1.1, "medium": 1.45, "high": 1.45}
 # Far down the ranking, what seems most novel is what is off the subject.
 WORDS_A_RANK = 5.5
 ANSWERING = 1.5  # what a quote gains by answering a persona's question

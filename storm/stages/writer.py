@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import dspy
 
-from storm.evidence.alignment import MOST_QUOTES, align
+from storm.evidence.alignment import align
 from storm.evidence.checker import Checker, Claim
 from storm.evidence.notes import note, standing_alone, without_retelling
 from storm.evidence.prose import (
@@ -26,14 +26,14 @@ from storm.stages.brief import Brief
 from storm.stages.layout import ORPHANED
 from storm.tree import Dropped, Sentence
 
-NOTES = 5  # in one call of a small model, which loses or muddles more
+NOTES = 5  # in one call of a hosted model
 SHORT_QUOTATION = 30  # words
 COPIED = "it copies its source"
 
 
 class WriteParagraph(dspy.Signature):
-    """Rewrite each note as one plain, neutral encyclopedia sentence. Keep all its facts, \
-names and terms; add nothing."""
+    """Rewrite each note as one plain, neutral encyclopedia sentence in your own words, so that \
+together they read as a paragraph. Keep all its facts, names and terms; add nothing."""
 
     style: str = dspy.InputField()
     notes: list[str] = dspy.InputField()
@@ -41,16 +41,21 @@ names and terms; add nothing."""
     paragraph: str = dspy.OutputField()
 
 
+class WriteSentence(dspy.Signature):
+    """Rewrite the note as one concise, neutral encyclopedia sentence. Keep its facts, names and \
+terms; add nothing."""
+
+    style: str = dspy.InputField()
+    language: str = dspy.InputField()
+    note: str = dspy.InputField()
+    sentence: str = dspy.OutputField()
+
+
 # A small model takes its tone from an example, where it ignores a rule.
 EXAMPLE = dspy.Example(
-    notes=[
-        "- Thanks to a generous county grant of $2.1 million, crews are repairing the steel deck "
-        "of the beloved Hale Bridge, an official told reporters.",
-        "- Once you've pulled the lever, you get two tokens that you can spend on handy engine "
-        "upgrades.",
-    ],
-    paragraph="The Hale Bridge's steel deck was repaired with a $2.1 million grant from the "
-    "county.\nEngine upgrades cost tokens, and pulling the lever gives two.",
+    note="Thanks to a generous county grant, you can cross the beloved Hale Bridge for free, an "
+    "official told reporters.",
+    sentence="Crossing the Hale Bridge is free, thanks to a county grant.",
 )
 
 
@@ -66,7 +71,8 @@ class Prose(dspy.Module):
     def __init__(self) -> None:
         super().__init__()
         self.write = dspy.Predict(WriteParagraph)
-        self.write.demos = [EXAMPLE]
+        self.retell = dspy.Predict(WriteSentence)
+        self.retell.demos = [EXAMPLE]
         self.repair = dspy.Predict(RepairSentence)
 
 
@@ -77,17 +83,11 @@ class Draft:
     fault: str | None = None
 
 
-def _without_orphans(drafts: Iterable[Draft], singly: bool = False) -> list[Draft]:
-    """With a fault on each "He" or "This" that follows no sentence, or a refused one.
-
-    With `singly` it also has to share its quote with that sentence.
-    """
+def _without_orphans(drafts: Iterable[Draft]) -> list[Draft]:
+    """With a fault on each "He" or "This" that follows no sentence, or a refused one."""
     kept: list[Draft] = []
     for draft in drafts:
-        follows = (
-            kept and not kept[-1].fault and (kept[-1].evidence == draft.evidence or not singly)
-        )
-        orphaned = LEANS_BACK.match(draft.text) and not follows
+        orphaned = LEANS_BACK.match(draft.text) and not (kept and not kept[-1].fault)
         kept.append(replace(draft, fault=ORPHANED) if orphaned and not draft.fault else draft)
     return kept
 
@@ -100,6 +100,7 @@ class Writer:
     ) -> None:
         """`known` holds the terms of the story that sources retell in passing."""
         self._prose, self._brief, self._checker, self._known = prose, brief, checker, known
+        self._is_small = brief.models.embedded("article")
         self._dropped: list[Dropped] = []
         self.calls = self.failed_calls = 0
 
@@ -112,7 +113,8 @@ class Writer:
 
     async def write(self, section: str, evidence: Sequence[Evidence]) -> list[Sentence]:
         """Checked sentences that tell the evidence, in its order."""
-        size = NOTES * self._brief.settings.evidence_scale
+        # Given several notes, a small model skips some and lends the facts of one to another.
+        size = 1 if self._is_small else NOTES * self._brief.settings.evidence_scale
         calls = -(-len(evidence) // size)
         cuts = [len(evidence) * i // calls for i in range(calls + 1)] if calls else []
         parts = [evidence[start:end] for start, end in pairwise(cuts)]
@@ -123,40 +125,42 @@ class Writer:
         return without_retelling(note(item), self._known)
 
     async def _paragraph(self, section: str, evidence: Sequence[Evidence]) -> list[Sentence]:
-        notes = [f"- {self._note(item)}" for item in evidence]
+        notes = [self._note(item) for item in evidence]
+        predictor, inputs = (
+            (self._prose.retell, {"note": notes[0]})
+            if self._is_small
+            else (self._prose.write, {"notes": [f"- {text}" for text in notes]})
+        )
         reply = await self._brief.ask(
             "article",
-            self._prose.write,
+            predictor,
             limit=40 + sum(map(len, notes)) // (2 if self._brief.language else 3),
-            own_words=self._brief.own_words(5),
+            own_words=self._brief.own_words(7),
             style=self._brief.settings.context,
             language=self._brief.language,
-            notes=notes,
+            **inputs,
         )
         self.calls += 1
-        self.failed_calls += reply is None
-        # The entailment model passes the links that a small model invents between its notes.
-        singly = self._brief.models.embedded("article")
-        return await self.publish(section, reply.paragraph, evidence, singly) if reply else []
+        if reply is None:
+            self.failed_calls += 1
+            return []
+        text = reply.sentence if self._is_small else reply.paragraph
+        return await self.publish(section, text, evidence)
 
     async def check(
-        self,
-        text: str,
-        evidence: Sequence[Evidence],
-        names_source: bool = False,
-        most: int = MOST_QUOTES,
+        self, text: str, evidence: Sequence[Evidence], names_source: bool = False
     ) -> list[Draft]:
         """Each sentence of a model's text, with the quotes that it rests on and any fault."""
         language = self._brief.settings.language
         texts = [respelled(standing_alone(s), evidence) for s in sentences_in(text, language)]
         drafts = []
         for i, sentence in enumerate(texts):
-            cited = align(sentence, evidence, most)
+            cited = align(sentence, evidence)
             if not cited and self._brief.language and evidence:
                 # A translation shares few words with its note, but keeps the notes' order.
                 cited = (evidence[i],) if len(texts) == len(evidence) else tuple(evidence[:3])
             fault = flaw(sentence, cited) if cited else "no quote says this"
-            if not fault and self._brief.models.embedded("article") and is_spliced(sentence, cited):
+            if not fault and self._is_small and is_spliced(sentence, cited):
                 fault = "it joins names or figures that no one quote gives together"
             drafts.append(Draft(sentence, cited, fault))
         return await self.judge(drafts, names_source)
@@ -195,17 +199,14 @@ class Writer:
         return sentences
 
     async def publish(
-        self, section: str, text: str, evidence: Sequence[Evidence], singly: bool = False
+        self, section: str, text: str, evidence: Sequence[Evidence]
     ) -> list[Sentence]:
-        """What can stand of a model's text. A refused sentence is told again from its quotes.
-
-        With `singly`, each sentence has to follow from one quote alone.
-        """
+        """What can stand of a model's text. A refused sentence is told again from its quotes."""
         drafts = [
             replace(d, fault=COPIED) if not d.fault and is_copied(d.text, d.evidence) else d
-            for d in await self.check(text, evidence, most=1 if singly else MOST_QUOTES)
+            for d in await self.check(text, evidence)
         ]
-        drafts = _without_orphans(drafts, singly)
+        drafts = _without_orphans(drafts)
         told = {item for draft in drafts if not draft.fault for item in draft.evidence}
         touched = {
             e: d
@@ -260,7 +261,7 @@ class Writer:
             "article",
             self._prose.repair,
             limit=40 + len(item.quote) // 4,
-            own_words=self._brief.own_words(3),
+            own_words=self._brief.own_words(4),
             language=self._brief.language,
             note=self._note(item),
         )

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from storm.evidence.claims import Claim, is_english
@@ -26,6 +28,29 @@ QUOTES = (PORT, STORM, CODES, SUIT, WALL)
 )
 def test_figures_have_one_spelling(text, expected):
     assert figures(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("quote", "done", "kept"),
+    [
+        ("Orrin pledged $1 million to the fund.", "Orrin gave $1 million to the fund.", "promised"),
+        ("Orrin will open the mill in May 2023.", "Orrin opened the mill in May 2023.", "was to"),
+        ("Orrin expects to reopen the old mill.", "Orrin reopened the old mill.", "planned to"),
+    ],
+)
+def test_a_plan_is_not_told_as_done(quote, done, kept):
+    assert "states as fact" in mismatch(Claim(text=done, quotes=(quote,)))
+    planned = re.sub("pledged|will|expects to", kept, quote)
+    assert mismatch(Claim(text=planned, quotes=(quote,))) is None
+
+
+def test_what_is_said_of_a_namesake_is_not_said_of_the_subject():
+    def reason(text):
+        quote = "The novel Wendmouth was published by Orrin in 1965."
+        return mismatch(Claim(text=text, quotes=(quote,), known="Wendmouth (film)"))
+
+    assert "the novel Wendmouth" in reason("Orrin published Wendmouth in 1965.")
+    assert reason("Orrin published the novel Wendmouth in 1965.") is None
 
 
 @pytest.mark.parametrize(

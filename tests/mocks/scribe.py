@@ -25,6 +25,7 @@ STEPS = {
     "Choose the section": "place",
     "Write the first sentence": "opening",
     "Rewrite each note": "write",
+    "Rewrite the note": "repair",
     "Restate the note": "repair",
     "Fill in the Wikipedia infobox": "infobox",
     "Rule on each sentence": "judge",
