@@ -38,12 +38,6 @@ def _naming(name: set[str], found: Iterable[str]) -> float:
     return len(name.intersection(found)) / max(1, len(name))
 
 
-def _is_statement(candidate: Candidate) -> bool:
-    """The title of a book on the subject names it better than any sentence does."""
-    small = sum(not term[0].isdigit() for term in candidate.vector.keys() - candidate.particulars)
-    return small > 1 and is_tellable(candidate)
-
-
 def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Candidate]:
     """The quotes that best say what the subject is."""
     name, title = name_of(topic), set(terms(topic))
@@ -65,7 +59,7 @@ def defining(topic: str, candidates: Iterable[Candidate], count: int) -> list[Ca
         return math.pow(candidate.salience, SALIENCE_WEIGHT) * told * named
 
     prose = [c for c in candidates if c.evidence.kind != "code"]
-    ranked = sorted(prose, key=lambda candidate: (not _is_statement(candidate), -value(candidate)))
+    ranked = sorted(prose, key=lambda candidate: (not is_tellable(candidate), -value(candidate)))
     return list(islice((c for c in ranked if c is ranked[0] or c.likeness(ranked[0]) > 0.6), count))
 
 

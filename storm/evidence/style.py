@@ -58,8 +58,8 @@ _SAYS_NOTHING = re.compile(
     r"|\b(?:(?:this|last|next) year['’]s|declined (?:to )?comment|requests? for comment"
     r"|be reached for|thanked|let['’]s"
     r"|did not (?:immediately )?respond|would like to|is proud to|a (?:good )?bit|obviously)\b"
-    r"|^(?:In it|One was|Apparently|Beyond that|The (?:move|rule|parties|findings|justification)"
-    r"|The \w+ in this)\b"
+    r"|^(?:In (?:it|this)|One was|Apparently|Beyond that"
+    r"|The (?:move|rule|parties|findings|justification)|The \w+ in this)\b"
     # Half of a thought that the sentences before it began
     r"|\b(?:to do this|this same|that question|can then|the (?:former|latter)(?=[.,]| with))\b"
     # True only on the day that it was written
@@ -76,7 +76,15 @@ def is_tellable(candidate: Candidate) -> bool:
     # In one's own notes, "I" is the reader.
     if is_web(candidate.evidence.url) and _ANECDOTE.search(re.split('["“]', quote)[0]):
         return False
-    return not (_SAYS_NOTHING.search(quote) or LEANS_BACK.match(quote.lstrip("_")))
+    leans = LEANS_BACK.match(quote.lstrip("_"))
+    return not (_SAYS_NOTHING.search(quote) or leans or _is_title(candidate))
+
+
+def _is_title(candidate: Candidate) -> bool:
+    """All names and no verb, as a book's title or a citation is."""
+    names = sum(term.islower() for term in candidate.particulars)
+    others = sum(term.islower() for term in candidate.vector) - names
+    return names > 2 > others and not re.search(r"\b(?:is|are|was|were|ha[sd])\b", candidate.quote)
 
 
 def is_detail(candidate: Candidate) -> bool:

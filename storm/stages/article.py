@@ -66,7 +66,7 @@ class Author(dspy.Module):
         is_report = bool(synthesis.answers)
         disputed = {side for each in synthesis.contradictions for side in each.sides}
         undisputed = [c for c in logged if c.evidence.kind != "code" and c.evidence not in disputed]
-        key = self._key_facts(brief, definition, undisputed, synthesis)
+        key = self._key_facts(brief, definition, undisputed, synthesis, outline)
         sections, lead, infobox, problem = await asyncio.gather(
             asyncio.gather(*(self._section(brief, writer, p, synthesis) for p in outline.parts)),
             self._lead(brief, plain, writer, [] if is_report else definition, key),
@@ -101,7 +101,11 @@ class Author(dspy.Module):
 
     @staticmethod
     def _key_facts(
-        brief: Brief, definition: list[Candidate], prose: Sequence[Candidate], synthesis: Synthesis
+        brief: Brief,
+        definition: list[Candidate],
+        prose: Sequence[Candidate],
+        synthesis: Synthesis,
+        outline: Outline,
     ) -> list[Candidate]:
         """The quotes that most sources agree on, beside the definition."""
         key: list[Candidate] = []
@@ -111,9 +115,12 @@ class Author(dspy.Module):
             for c in prose
             if c.evidence not in synthesis.problem_evidence and is_tellable(c) and not is_detail(c)
         )
-        for candidate in Told(definition).choose(
-            {c: c.salience * (1 + len(c.echoes)) for c in others}
-        ):
+        # The same quote would give the same sentence twice, so another source's telling is better.
+        below = set(outline.evidence())
+        values = {
+            c: c.salience * (1 + len(c.echoes)) / (1 + 3 * (c.evidence in below)) for c in others
+        }
+        for candidate in Told(definition).choose(values):
             if any(candidate.likeness(other) > SAME_POINT for other in key):
                 continue
             key.append(candidate)

@@ -70,11 +70,12 @@ class Infobox(dspy.Module):
         if len(dense) < FEWEST or brief.settings.effort == "low":
             return None
         evidence = [candidate.evidence for candidate in [*definition[:1], *dense]]
+        is_small = brief.models.embedded("article")  # and would stop after one long row
         reply = await brief.ask(
             "article",
             self.extract,
             limit=30 * MOST,
-            shape={"facts": {"maxItems": MOST}},
+            shape={"facts": {"minItems": FEWEST + 2 if is_small else 0, "maxItems": MOST}},
             subject=brief.topic,
             language=brief.language,
             notes=[f"- {note(item)}" for item in evidence],

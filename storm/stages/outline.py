@@ -108,15 +108,8 @@ class Outliner(dspy.Module):
             ),
             asyncio.gather(*(self._file(brief, draft, theme, chosen, named) for theme in loose)),
         )
-        sections: dict[str, list[Named]] = {}
-        homes: dict[frozenset[str], str] = {frozenset(terms(h)): h for h in draft}
-        for (section, name), theme in zip(filed, loose, strict=True):
-            # Themes of one name are one theme, wherever the model put each.
-            home = homes.setdefault(frozenset(terms(name)), section or name)
-            sections.setdefault(home, []).append((name, theme))
-        for heading, themes in zip(placed, divided, strict=True):
-            if held := [*themes, *sections.pop(heading, ())]:
-                sections[heading] = held
+        entries = [(*entry, theme) for entry, theme in zip(filed, loose, strict=True)]
+        sections = _by_section(draft, entries, dict(zip(placed, divided, strict=True)))
         for name, host in hosts.items():
             if host:
                 sections.setdefault(host, []).append((name, named[name]))
@@ -150,9 +143,7 @@ class Outliner(dspy.Module):
         """A section's themes in order. The first goes by the section's own heading."""
         if len(quotes) <= LARGEST_THEME + 2:
             return [(heading, quotes)] if quotes else []
-        themes = _from(
-            _themes(quotes, THEME + 1), lambda t: sum(a.likeness(b) for a in t for b in quotes)
-        )
+        themes = _from(_themes(quotes, THEME + 1), lambda t: sum(c.salience for c in t))
         names = await asyncio.gather(
             *(self._name(brief, theme, keywords(theme, chosen)) for theme in themes[1:])
         )
@@ -208,6 +199,29 @@ class Outliner(dspy.Module):
             if name := as_heading(reply.subheading if reply else "", brief.topic):
                 return name
         return ""
+
+
+def _by_section(
+    draft: Sequence[str],
+    filed: Sequence[tuple[str, str, Theme]],
+    divided: Mapping[str, list[Named]],
+) -> dict[str, list[Named]]:
+    """The themes that the model `filed`, and those that code `divided` its sections into."""
+    sections: dict[str, list[Named]] = {}
+    homes = {frozenset(terms(heading)): heading for heading in draft}
+    for section, name, theme in filed:
+        # Themes of one name are one theme, wherever the model put each.
+        home = homes.setdefault(frozenset(terms(name)), section or name)
+        sections.setdefault(home, []).append((name, theme))
+    for heading, themes in divided.items():
+        own = []
+        for name, theme in themes:
+            # A subheading that another section has would set nothing apart.
+            is_free = homes.setdefault(frozenset(terms(name)), heading) == heading
+            own.append((name if is_free else heading, theme))
+        if held := [*own, *sections.pop(heading, ())]:
+            sections[heading] = held
+    return sections
 
 
 def _themes(quotes: Sequence[Candidate], size: int) -> list[Theme]:

@@ -135,7 +135,7 @@ class Writer:
             "article",
             predictor,
             limit=40 + sum(map(len, notes)) // (2 if self._brief.language else 3),
-            own_words=self._brief.own_words(7),
+            own_words=self._brief.own_words(6),
             style=self._brief.settings.context,
             language=self._brief.language,
             **inputs,
