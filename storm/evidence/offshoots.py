@@ -39,6 +39,14 @@ def _name(definition: Candidate) -> str:
     return "" if name.isupper() or is_site else name
 
 
+def _names(candidate: Candidate, name: str, own: frozenset[str]) -> bool:
+    """In full or by its initials. "A house" doesn't name "The Dye House"."""
+    initials = "".join(word[0] for word in name.removeprefix("The ").split() if word.istitle())
+    if len(initials) > 2 and initials in candidate.quote:
+        return True
+    return own <= candidate.vector.keys() and name.split()[-1] in candidate.quote
+
+
 def offshoots(
     topic: str, chosen: Sequence[Candidate], read: Sequence[Candidate]
 ) -> Iterator[Offshoot]:
@@ -49,7 +57,7 @@ def offshoots(
         name = Counter(map(_name, definitions)).most_common(1)[0][0]
         # People are defined too, but seldom twice, and never with "The".
         is_thing = len(definitions) > 1 or name.startswith("The ") or set(terms(name)) != own
-        naming = [c for c in left if own <= c.vector.keys()]
+        naming = [c for c in left if _names(c, name, own)]
         if not (is_thing and naming and any(own <= title for title in titles.values())):
             continue
         # A page about it need not name it in each sentence.

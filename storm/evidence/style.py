@@ -64,6 +64,7 @@ _SAYS_NOTHING = re.compile(
     r"|\b(?:to do this|this same|that question|can then|the (?:former|latter)(?=[.,]| with))\b"
     # True only on the day that it was written
     r"|day mark(?:s|ed)\b|\b(?:is|are) (?:continuing to|working to|in the running)\b"
+    r"|\b[Tt]his (?:spring|summer|fall|autumn|winter)\b|(?<![\d,.])\b\d\d? (?:month|year)s ago\b"
 )
 _ANECDOTE = re.compile(rf"{SPEAKER}|\b(?:[Mm]y|me|our (?:\w+ )?(?:demo|tests?|review|visit))\b")
 

@@ -18,6 +18,8 @@ def candidate(quote, url="https://news.example/a"):
         "The mill was the second place that made me feel that way.",
         "When I visited the mill, the looms were still running.",
         "Crews are continuing to clear debris from the mill.",
+        "The new looms at the mill start up this fall.",
+        "The last loom came to the mill 28 years ago.",
         "Saturday marked the first anniversary of the fire at the mill.",
     ],
 )
