@@ -60,6 +60,7 @@ _SAYS_NOTHING = re.compile(
     r"|did not (?:immediately )?respond|would like to|is proud to|a (?:good )?bit|obviously)\b"
     r"|^(?:In (?:it|this)|One was|Apparently|Beyond that"
     r"|The (?:move|rule|parties|findings|justification)|The \w+ in this)\b"
+    r"|\b(?:(?:is|are) (?:seen|pictured) (?:[A-Z]|on |at )|(?:stands?|lies) in front of)"
     # Half of a thought that the sentences before it began
     r"|\b(?:to do this|this same|that question|can then|the (?:former|latter)(?=[.,]| with))\b"
     # True only on the day that it was written

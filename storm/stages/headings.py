@@ -44,6 +44,16 @@ def sets_apart(name: str, theme: Sequence[Candidate], taken: set[str]) -> bool:
     return any(3 * sum(term in c.vector for c in theme) > len(theme) for term in own)
 
 
+def misnames(
+    name: str, theme: Sequence[Candidate], others: Sequence[Candidate], topic: str
+) -> bool:
+    """Whether a subheading has a name from the article's other quotes that its own all lack."""
+    foreign = set(terms(name)).difference(terms(topic), *(c.vector for c in theme))
+    return any(
+        {term in c.particulars for c in others if term in c.vector} == {True} for term in foreign
+    )
+
+
 def in_sentence_case(name: str, theme: Sequence[Candidate]) -> str:
     """Sentence case: a later word keeps its capital only if the evidence gives it one."""
     first, *rest = name.split()

@@ -19,7 +19,7 @@ from storm.evidence.words import terms
 from storm.plans import Outline, Part
 from storm.retrieval.pool import SHORTLIST, Pool
 from storm.stages.brief import Brief
-from storm.stages.headings import as_heading, in_sentence_case, sets_apart
+from storm.stages.headings import as_heading, in_sentence_case, misnames, sets_apart
 
 THEME = 5  # quotes, on average
 LARGEST_THEME = 8
@@ -147,8 +147,12 @@ class Outliner(dspy.Module):
         names = await asyncio.gather(
             *(self._name(brief, theme, keywords(theme, chosen)) for theme in themes[1:])
         )
+
+        def fits(name: str, theme: Theme) -> bool:
+            return sets_apart(name, theme, taken) and not misnames(name, theme, chosen, brief.topic)
+
         return [(heading, themes[0])] + [
-            (name if sets_apart(name, theme, taken) else heading, theme)
+            (name if fits(name, theme) else heading, theme)
             for name, theme in zip(names, themes[1:], strict=True)
         ]
 

@@ -1,6 +1,7 @@
 import pytest
 
-from storm.stages.headings import as_heading
+from storm.stages.headings import as_heading, misnames
+from tests.retrieval.test_pool import pool_of
 
 
 @pytest.mark.parametrize(
@@ -17,3 +18,10 @@ from storm.stages.headings import as_heading
 )
 def test_a_models_headline_becomes_a_few_plain_words_or_nothing(proposed, heading):
     assert as_heading(proposed, "Alton mill fire") == heading
+
+
+def test_a_subheading_may_not_borrow_a_name_from_other_quotes():
+    text = "Alton mill flooded in Orrin county. Alton mill lost its roof in a gale near Wendmouth."
+    flood, gale = sorted(pool_of({"a.md": text}).candidates, key=lambda c: c.position)
+    assert misnames("Flood In Wendmouth", [flood], [flood, gale], "Alton mill")
+    assert not misnames("Flood Damage In Orrin", [flood], [flood, gale], "Alton mill")
