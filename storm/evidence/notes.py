@@ -12,7 +12,7 @@ _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 # "EDWARDSVILLE, Ill. (AP) —" or "Friedberg, July 19, 2023:"
 _DATELINE = re.compile(
     r"^\W*(?:[A-Z][A-Z. ]{3,}|[A-Z]{2,4}\)"
-    r"|[A-Z][a-z]+(?=, ))(?:, [A-Z][\w.]*(?: \d+(?:, \d{4})?)?)?"
+    r"|[A-Z][a-z]+(?=, ))(?:, [A-Z][\w.]*(?: \d+(?:, \d{4})?)?){0,2}"
     r"(?: \([\w. -]+\))?\s*(?:[—–]+|--| - |(?<=\d{4}):)[\s*]*(?=[A-Z\"“])"
 )
 _WEEKDAY_OF_DATE = re.compile(rf"\b{WEEKDAY}{_PART},? (?={_MONTH} \d|\d+ {_MONTH})")

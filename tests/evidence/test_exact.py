@@ -35,6 +35,8 @@ def test_figures_have_one_spelling(text, expected):
     [
         ("Orrin pledged $1 million to the fund.", "Orrin gave $1 million to the fund.", "promised"),
         ("Orrin will open the mill in May 2023.", "Orrin opened the mill in May 2023.", "was to"),
+        ("Orrin pledged $9 to state funds.", "Orrin gave $9 to state funds.", "promised"),
+        ("Orrin expects to file a complaint.", "Orrin filed a complaint.", "planned to"),
         ("Orrin expects to reopen the old mill.", "Orrin reopened the old mill.", "planned to"),
     ],
 )

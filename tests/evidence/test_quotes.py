@@ -54,6 +54,7 @@ def test_page_furniture_is_never_evidence(text):
         ("However, the mill closed last year, he said.", "The mill closed, he said."),
         ("The mill closed in the last week of 1900.", "The mill closed in the last week of 1900."),
         ("Ants raid nests (Ward et al., 2015; Fig. 2).", "Ants raid nests."),
+        ("ALTON, N.H., May 2, 2024 – The mill closed.", "The mill closed."),
         ("The mill (built in 1902) closed.", "The mill (built in 1902) closed."),
         ("USA Today opened on Black Friday.", "USA Today opened on Black Friday."),
         (
