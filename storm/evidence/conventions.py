@@ -11,7 +11,7 @@ from statistics import fmean
 from typing import Any
 
 from storm.evidence.candidates import Candidate, Embed
-from storm.evidence.themes import neighbours
+from storm.evidence.themes import neighbours, years
 from storm.evidence.words import terms
 
 # A fit is a cosine between meanings, and CUE more for each of a section's words in the quote.
@@ -56,6 +56,10 @@ class Conventions:
             for name in kind["sections"]
         }
         self.headings = list(self._names)
+        # An event whose title has its year: the sections after the event's own tell what followed.
+        own = [i for i, name in enumerate(kind["sections"]) if name[0] == "*"]
+        self._years = years(topic) if own else []
+        self._later = self.headings[own[0] + 1 :] if own else []
         self._offshoots: str = kind.get("offshoots", "")
         self._least = (QUOTE_FITS if embed else CUE) if kind["nouns"] else QUOTE_FITS_ANY_KIND
 
@@ -99,6 +103,16 @@ class Conventions:
                 fits[quote][heading] += CUE * min(2, len(self._cues[name].intersection(title)))
         return {quote: fits[quote] for quote in quotes}
 
+    def _in_time(self, quote: Candidate, wanted: list[str]) -> list[str]:
+        """What happened in earlier years is background, however much it sounds like the event."""
+        if not (self._years and (stated := years(quote.quote))):
+            return wanted
+        if max(stated) < min(self._years):
+            return self.headings[:1]
+        if min(stated) > max(self._years):
+            return [heading for heading in wanted if heading in self._later]
+        return wanted
+
     def _usual(self, fits: Mapping[Candidate, Mapping[str, float]]) -> dict[str, float]:
         """A heading that is near the whole subject would otherwise take everything."""
         return {h: 0.7 * fmean(fit[h] for fit in fits.values()) for h in self.headings if fits}
@@ -114,7 +128,7 @@ class Conventions:
             # A quote is drawn to where the quotes most like it go.
             fit = {h: fmean(fits[q][h] for q in (quote, quote, *near)) for h in usual}
             ranked = sorted((usual[h] - fit[h], h) for h in usual if fit[h] >= self._least)
-            choices[quote] = [heading for _, heading in ranked]
+            choices[quote] = self._in_time(quote, [heading for _, heading in ranked])
         headings = list(usual)
         while True:
             sections: dict[str, list[Candidate]] = {h: [] for h in (*headings, "")}

@@ -26,7 +26,9 @@ _NOT_PROSE = re.compile(
     r"^\s*(?:#{1,6} .*|\*\*[^*.]+\*\*:?|\[\^?\d+\]:? .*|\|.*|[-=*_]{3,})\s*$", re.M
 )
 # Echoes of the prompt
-_LABEL = re.compile(r"^(?:Subject:.*|(?:(?:\w+ )?[Pp]roblem|Exposed|Solved|Answer|Sentence): *)", re.M)
+_LABEL = re.compile(
+    r"^(?:Subject:.*|(?:(?:\w+ )?[Pp]roblem|Exposed|Solved|Answer|Sentence): *)", re.M
+)
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+", re.M)
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"`]*[^\s<>\"`.,;:)]")

@@ -55,6 +55,7 @@ _COMPILED = [(re.compile(pattern), weight) for pattern, weight in _SIGNS.items()
 
 _SAYS_NOTHING = re.compile(
     r":$|###|…|\. ?\. ?\.|^[^,.]{1,50}, (?:it|they|s?he) |(?:left|right)\)"
+    r"|^(?:(?:In|On|By) [\w ]{0,15}\d{4}|[^,.]{50,90},) (?:they|s?he) "
     r"|\b(?:(?:this|last|next) year['’]s|declined (?:to )?comment|requests? for comment"
     r"|be reached for|thanked|let['’]s"
     r"|did not (?:immediately )?respond|would like to|is proud to|a (?:good )?bit|obviously)\b"

@@ -91,6 +91,12 @@ def keywords(theme: Sequence[Candidate], everything: Sequence[Candidate]) -> lis
     return [spelt.get(term, term) for term in ranked[:8]]
 
 
+def years(text: str) -> list[int]:
+    """With both ends of "1914–18"."""
+    ends = [start[:2] + end for start, end in re.findall(r"\b(\d{4})[–-](\d\d)\b(?!-)", text)]
+    return [int(year) for year in (*_YEAR.findall(text), *ends)]
+
+
 def _stated(candidate: Candidate) -> Date | None:
     """The latest date in the quote: news names the earlier event only as background."""
     years = [(int(year), 0, 0) for year in _YEAR.findall(candidate.quote)]

@@ -13,6 +13,7 @@ from storm.evidence.style import is_detail
 from storm.evidence.words import terms
 from storm.records import Record
 from storm.stages.brief import Brief
+from storm.stages.headings import in_sentence_case
 from storm.stages.writer import Draft, Writer
 from storm.tree import Row, Sentence, Table
 
@@ -82,7 +83,10 @@ class Infobox(dspy.Module):
         )
         drafts: dict[Draft, Fact] = {}
         for fact in reply.facts[:MOST] if reply else ():
-            label, value = _in_sentence_case(fact.label.strip(": "), brief), fact.value.strip(". ")
+            label, value = capitalised(fact.label.strip(": ")), fact.value.strip(". ")
+            if label and not brief.language:
+                # In "Date of Incident", the checker would take "Incident" for a missing name.
+                label = in_sentence_case(label, dense)
             wanted = _spelt(value)
             holders = [item for item in evidence if wanted <= _spelt(item.quote)]
             is_new = not any(label == f.label or value == f.value for f in drafts.values())
@@ -98,12 +102,6 @@ class Infobox(dspy.Module):
             if not draft.fault
         ]
         return Table(rows=tuple(rows)) if len(rows) >= FEWEST else None
-
-
-def _in_sentence_case(label: str, brief: Brief) -> str:
-    """In "Date of Incident", the checker would take "Incident" for a name that no quote has."""
-    words = (word.lower() if word.istitle() else word for word in label.split())
-    return capitalised(label if brief.language else " ".join(words))
 
 
 def _spelt(text: str) -> set[str]:

@@ -144,6 +144,8 @@ class Outliner(dspy.Module):
         if len(quotes) <= LARGEST_THEME + 2:
             return [(heading, quotes)] if quotes else []
         themes = _from(_themes(quotes, THEME + 1), lambda t: sum(c.salience for c in t))
+        if 2 * sum(bool(period([quote])) for quote in quotes) > len(quotes):  # it tells a story
+            themes.sort(key=lambda theme: period(theme) or (0, 0, 0))
         names = await asyncio.gather(
             *(self._name(brief, theme, keywords(theme, chosen)) for theme in themes[1:])
         )

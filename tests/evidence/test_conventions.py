@@ -59,6 +59,16 @@ def test_a_quote_follows_the_name_that_the_sources_tie_to_a_section():
     assert quote in [candidate.quote for candidate in sections["Legal action"]]
 
 
+def test_an_events_year_decides_what_is_background_and_what_is_aftermath():
+    earlier = [f"An army marched on Alton and fought a battle in {year}." for year in (1611, 1613)]
+    during = [f"The siege of Alton began when {who} attacked in 1620." for who in ("Ray", "Cole")]
+    later = [f"The army marched from Alton and surrendered in {year}." for year in (1622, 1623)]
+    pool = pool_of({"a.md": " ".join([*later, *during, *earlier])}, "Siege of Alton (1620–21)")
+    sections = pool.conventions.sort(pool.candidates, pool.candidates)
+    assert {c.quote for c in sections["Background"]} >= set(earlier)
+    assert {c.quote for c in sections["Aftermath"]} == set(later)
+
+
 def test_every_heading_has_its_words_and_every_list_of_words_a_heading():
     used = {name.lstrip("*") for kind in _table()["kinds"].values() for name in kind["sections"]}
     assert used == set(_table()["sections"])
