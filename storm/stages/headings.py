@@ -32,7 +32,7 @@ def as_heading(text: str, topic: str) -> str:
         parts = parts[: max(joints, default=LONGEST_HEADING)]
     while parts and not terms(parts[-1]):
         parts.pop()
-    text = " ".join(parts)
+    text = re.sub(r" ?\([^)]*$", "", " ".join(parts))
     if set(terms(text)) <= named or RESERVED.match(text) or len(text) > 70:
         return ""
     return "" if re.search(r"https?:|www\.|\]\(|[<>{}]", text) else capitalised(text)

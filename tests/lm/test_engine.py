@@ -69,7 +69,8 @@ async def test_the_converted_model_answers_keeps_to_a_schema_and_stops_on_ctrl_c
     assert cached_tokens("ebb") < 40 <= cached_tokens("flow")
 
     program = """
-import asyncio, sys, dspy, pathlib
+import asyncio, signal, sys, dspy, pathlib
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 from storm.lm import engine
 from storm.lm.models import Backends, Models
 from storm.progress import Progress

@@ -25,3 +25,8 @@ def test_a_subheading_may_not_borrow_a_name_from_other_quotes():
     flood, gale = sorted(pool_of({"a.md": text}).candidates, key=lambda c: c.position)
     assert misnames("Flood In Wendmouth", [flood], [flood, gale], "Alton mill")
     assert not misnames("Flood Damage In Orrin", [flood], [flood, gale], "Alton mill")
+
+
+def test_a_shortened_heading_leaves_no_bracket_open():
+    long = "Great Orrin Weaving Prize (Regional Textile Guild Award)"
+    assert as_heading(long, "Alton mill") == "Great Orrin Weaving Prize"
