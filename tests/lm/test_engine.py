@@ -69,7 +69,7 @@ async def test_the_converted_model_answers_keeps_to_a_schema_and_stops_on_ctrl_c
     assert cached_tokens("ebb") < 40 <= cached_tokens("flow")
 
     program = """
-import asyncio, signal, sys, dspy, pathlib
+import asyncio, os, signal, sys, dspy, pathlib
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 from storm.lm import engine
 from storm.lm.models import Backends, Models
@@ -87,7 +87,7 @@ async def main(settings):
 try:
     asyncio.run(main(Settings(model="local:" + sys.argv[1])))
 except KeyboardInterrupt:
-    sys.exit(130)
+    os._exit(130)  # as the command line does, since the engine is still at its batch
 """
     env = os.environ | {"PYTHONPATH": str(Path(storm.__file__).parents[1])}
     command = [sys.executable, "-c", program, gguf]
