@@ -42,14 +42,15 @@ _HEDGE = re.compile(
 _GUARDED = re.compile(
     r"\b(?:alleg|claim|accus|conten[dt]|argu|assert|report|suppos|rumou?r|suspect|believ|think"
     r"|thought|possib|potential|perhaps|probab|likel|unlikel|apparent|appear|seem|expect|plan(?!t)"
-    r"|hope|intend|aim|schedul|propos|suggest|estimat|consider|according"
-    r"|pledg|promis|commit(?!tee))\w*"
-    r"|\b(?:(?-i:may)|will|might|could|can|would|said|says?|(?-i:state[sd])|state that"
-    r"|(?:was|were|is|are|set) to)\b",
+    r"|hope|intend|aim|schedul|propos|suggest|estimat|consider|according)\w*"
+    r"|\b(?:(?-i:may)|might|could|can|would|said|says?|(?-i:state[sd])|state that)\b",
     re.IGNORECASE,
 )
-# These mark an allegation as one, but not a plan.
+# The first marks only an allegation as one, and the second only a plan.
 _IN_COURT = re.compile(r"\b(?:lawsuits?|complaints?|su(?:ed|es|it))\b", re.IGNORECASE)
+_TO_COME = re.compile(
+    r"\b(?:(?:pledg|promis|commit(?!tee))\w*|will|(?:was|were|is|are|set) to)\b", re.IGNORECASE
+)
 _PLAN = re.compile(r".* to|will|pledge.|promised")
 _BECAUSE = (
     r"because|due to(?! be)|owing to|thanks to|as a (?:result|consequence)|in response to|thus"
@@ -223,7 +224,7 @@ def unhedged(claim: Claim) -> str | None:
             hedged.append((match[0].lower(), terms(scope)))
     taken = set(terms(claim.text)) - plain
     for word, doubted in hedged:
-        if _IN_COURT.search(claim.text) and not _PLAN.fullmatch(word):
+        if (_TO_COME if _PLAN.fullmatch(word) else _IN_COURT).search(claim.text):
             continue
         own = set(doubted) - plain
         if own and len(taken & own) >= min(2, len(own)):

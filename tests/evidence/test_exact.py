@@ -46,6 +46,11 @@ def test_a_plan_is_not_told_as_done(quote, done, kept):
     assert mismatch(Claim(text=planned, quotes=(quote,))) is None
 
 
+def test_the_words_of_a_plan_do_not_excuse_an_allegation():
+    claim = Claim(text="Orrin committed fraud.", quotes=("Orrin allegedly committed fraud.",))
+    assert "'allegedly'" in mismatch(claim)
+
+
 def test_what_is_said_of_a_namesake_is_not_said_of_the_subject():
     def reason(text):
         quote = "The novel Wendmouth was published by Orrin in 1965."
