@@ -87,9 +87,10 @@ class Conventions:
         fits = {quote: self.fits(quote) for quote in (*read, *quotes)}
         # The clearest cases teach a heading this subject's words, such as an agency's name.
         usual = self._usual(fits)
+        first = {q: max(usual, key=lambda h: fits[q][h] - usual[h]) for q in read}
         taught = {}
         for heading in self.headings:
-            own = [q for q in read if max(usual, key=lambda h: fits[q][h] - usual[h]) == heading]
+            own = [q for q in read if first[q] == heading]
             taught[heading] = nlargest(TEACHERS, own, key=lambda quote: fits[quote][heading])
         counts = {h: Counter(t for q in own for t in q.vector) for h, own in taught.items()}
         total = sum(counts.values(), Counter())

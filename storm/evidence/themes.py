@@ -99,13 +99,13 @@ def years(text: str) -> list[int]:
 
 def _stated(candidate: Candidate) -> Date | None:
     """The latest date in the quote: news names the earlier event only as background."""
-    years = [(int(year), 0, 0) for year in _YEAR.findall(candidate.quote)]
+    bare = [(int(year), 0, 0) for year in _YEAR.findall(candidate.quote)]
     days = [
         (int(year), MONTHS.index(month) + 1, int(day or 0))
         for month, day, year in dates(candidate.quote)
         if year
     ]
-    return max([*years, *days], default=None)
+    return max([*bare, *days], default=None)
 
 
 def period(theme: Sequence[Candidate]) -> Date | None:
