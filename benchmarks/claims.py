@@ -12,11 +12,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from storm.core.paths import cache_dir
+from storm.core.progress import Progress
+from storm.core.steps import Steps
 from storm.evidence.checker import premise
 from storm.evidence.entailment import ENTAILMENT, Score, Scorer
-from storm.paths import cache_dir
-from storm.progress import Progress
-from storm.runs.steps import Steps
 from storm.sources.documents import parse
 from storm.verify.cited import Statement
 from storm.verify.nearest import Page

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.sides import Outcome, Peer, Task, import_seconds, run_peer, run_storm, warm
+from storm.core.paths import write_atomic
+from storm.core.progress import Progress
+from storm.core.records import digest
+from storm.core.settings import Settings
 from storm.lm import engine, routes, weights
-from storm.paths import write_atomic
-from storm.progress import Progress
-from storm.records import digest
-from storm.settings import Settings
 
 SIDES = {"storm": "storm", "peer": "knowledge-storm"}
 HOSTED = "gpt-4o-mini"  # the name under which both sides call the mock

@@ -13,7 +13,7 @@ from itertools import accumulate
 from multiprocessing import get_context
 from pathlib import Path
 
-from storm.records import Source
+from storm.core.records import Source
 from storm.retrieval.shelf import open_local
 
 VOCABULARY = 50_000

@@ -17,10 +17,10 @@ from pathlib import Path
 from pydoc_data.topics import topics
 from typing import Any
 
+from storm.core.paths import write_atomic
 from storm.pages.config import load_project
 from storm.pages.freshness import Freshness
 from storm.pages.lock import Lock, Seen, fingerprint, read_lock, write_lock
-from storm.paths import write_atomic
 
 STORM = [sys.executable, "-m", "storm", "build"]
 OUTPUT = "wiki/page.md"

@@ -13,13 +13,13 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean
 
+from storm.core.records import CitedSource, Conversation, Document, Turn
+from storm.core.settings import PLANS
+from storm.core.tree import Article, Table, sentences_of
 from storm.evidence.quotes import evidence_in
-from storm.records import CitedSource, Conversation, Document, Turn
 from storm.retrieval.index import Index
 from storm.runs.folder import Run
-from storm.settings import PLANS
 from storm.stages.personas import BASIC_WRITER
-from storm.tree import Article, Table, sentences_of
 
 JUDGE = "facebook/bart-large-mnli"
 COLUMNS = ("words", "entailed", "facts_2000", "headings", "repeated", "copied", "tokens", "minutes")

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from pydoc_data.topics import topics
 
-from storm.paths import write_atomic
+from storm.core.paths import write_atomic
 
 if __name__ == "__main__":
     for name, text in topics.items():

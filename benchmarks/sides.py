@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from storm.paths import cache_dir
-from storm.records import Record, Source, Usage
+from storm.core.paths import cache_dir
+from storm.core.records import Record, Source, Usage
 
 PEER = Path(__file__).with_name("peer.py")
 SNIPPET = 1000  # characters: the size to which the peer cuts a web page

@@ -3,16 +3,28 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from storm.errors import BudgetSpent, GateFailed, ModelError, SourceError, StormError, UsageError
-from storm.progress import Progress
+from storm.core.errors import (
+    BudgetSpent,
+    GateFailed,
+    ModelError,
+    SourceError,
+    StormError,
+    UsageError,
+)
+from storm.core.progress import Progress
 
 if TYPE_CHECKING:
     from storm.api import aresearch, research
-    from storm.records import Usage
-    from storm.result import Result
+    from storm.core.records import Usage
+    from storm.core.result import Result
 else:
     # Every command imports this package, and `storm --help` has to stay quick.
-    _LAZY = {"aresearch": "api", "research": "api", "Result": "result", "Usage": "records"}
+    _LAZY = {
+        "aresearch": "api",
+        "research": "api",
+        "Result": "core.result",
+        "Usage": "core.records",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:

@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
-from storm import consent
-from storm.background import Background
-from storm.errors import StormError, UsageError
-from storm.names import STAGES, Effort, Format, OnError, RetrieverName, Stage
-from storm.progress import Progress
-from storm.result import Result
-from storm.settings import load
+from storm.core import consent
+from storm.core.background import Background
+from storm.core.errors import StormError, UsageError
+from storm.core.names import STAGES, Effort, Format, OnError, RetrieverName, Stage
+from storm.core.progress import Progress
+from storm.core.result import Result
+from storm.core.settings import load
 
 StrPath = str | os.PathLike[str]
 

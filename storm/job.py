@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from storm import pipeline
-from storm.consent import require_allowed, require_may_reach
-from storm.errors import BudgetSpent, ModelError, StormError, UsageError
-from storm.evidence.hygiene import clean
+from storm.core.consent import require_allowed, require_may_reach
+from storm.core.errors import BudgetSpent, ModelError, StormError, UsageError
+from storm.core.hygiene import clean
+from storm.core.progress import Progress
+from storm.core.records import Usage
+from storm.core.result import Result
 from storm.lm.models import Backends
-from storm.progress import Progress
-from storm.records import Usage
 from storm.render.formats import preflight
-from storm.result import Result
 from storm.runs.folder import Run
 from storm.runs.rendering import with_formats
 from storm.sources.fetch import Fetcher

@@ -3,16 +3,16 @@
 import asyncio
 from itertools import cycle
 
+from storm.core.plans import Intake, Outline, Synthesis
+from storm.core.records import Conversation, Persona
+from storm.core.tree import Article
 from storm.evidence.essentials import defining
-from storm.plans import Intake, Outline, Synthesis
-from storm.records import Conversation, Persona
 from storm.retrieval.library import Library
 from storm.stages import intake, outline_file, report
 from storm.stages.brief import Brief
 from storm.stages.dialogues import Dialogue
 from storm.stages.review import CRITIC
 from storm.stages.selection import select
-from storm.tree import Article
 from storm.workbench import Workbench
 from storm.workflows.study import in_phases, phases_of
 

@@ -7,32 +7,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from storm import extras
-from storm.errors import ModelError, SourceError, StormError
+from storm.core import extras
+from storm.core.errors import ModelError, SourceError, StormError
+from storm.core.names import STAGES, Format, Stage
+from storm.core.persona_files import load_persona
+from storm.core.plans import Findings, Intake
+from storm.core.progress import Progress
+from storm.core.records import Evidence, Source, Usage
+from storm.core.settings import Settings
+from storm.core.tree import Article
 from storm.evidence.candidates import Candidate, Embed
 from storm.evidence.checker import choose_checker
 from storm.evidence.notes import shorten
 from storm.handover import collect
 from storm.knowledge import keep, open_knowledge
 from storm.lm.models import Backends, Models
-from storm.names import STAGES, Format, Stage
-from storm.persona_files import load_persona
-from storm.plans import Findings, Intake
-from storm.progress import Progress
-from storm.records import Evidence, Source, Usage
 from storm.render.formats import template_kind, write_formats
 from storm.retrieval.library import Library
 from storm.retrieval.shelf import Shelf, open_shelf
 from storm.retrieval.web import web_retrievers
-from storm.runs.credits import credited
 from storm.runs.folder import Run, State
-from storm.settings import Settings
 from storm.sources.fetch import Fetcher
 from storm.sources.named import name_sources
 from storm.stages import ingest, intake
 from storm.stages.brief import Brief
+from storm.stages.credits import credited
 from storm.stages.program import Program
-from storm.tree import Article
 from storm.workflows import scope
 from storm.workflows.file import Phase
 

@@ -8,8 +8,8 @@ import pytest
 
 import storm
 from storm.api import Options
+from storm.core.settings import Settings
 from storm.runs.folder import Run
-from storm.settings import Settings
 from tests.mocks import zephyr
 from tests.mocks.chat import Fault
 

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from storm import consent
-from storm.errors import UsageError
+from storm.core import consent
+from storm.core.errors import UsageError
+from storm.core.paths import data_dir
+from storm.core.progress import Progress
+from storm.core.settings import OwnAddress, Server
 from storm.pages.config import load_project
-from storm.paths import data_dir
-from storm.progress import Progress
-from storm.settings import OwnAddress, Server
 from tests.mocks import zephyr
 from tests.mocks.terminal import typing
 

@@ -1,4 +1,4 @@
-from storm.paths import cache_dir, data_dir
+from storm.core.paths import cache_dir, data_dir
 
 
 def test_a_tilde_that_no_shell_expanded_means_home(monkeypatch, tmp_path):

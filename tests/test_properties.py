@@ -6,15 +6,15 @@ import orjson
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storm.errors import UsageError
-from storm.evidence.hygiene import clean, strip_markers
+from storm.core.errors import UsageError
+from storm.core.hygiene import clean, strip_markers
+from storm.core.records import Passage
+from storm.core.slug import slug
+from storm.core.tree import Sentence
 from storm.evidence.quotes import evidence_in, locate, spans
 from storm.pages import edits
 from storm.pages.lock import Lock, Seen, lock_path, read_lock, stored, write_lock
 from storm.pages.publish import numbered
-from storm.records import Passage
-from storm.runs.slug import slug
-from storm.tree import Sentence
 from tests.render.samples import brief, paragraph, quote
 
 WORDS = st.sampled_from(["gate", "Müller", "1902", "3.5", "潮", "(old)", "`a[1]`", "x[0]", "[sic]"])
@@ -105,6 +105,6 @@ def test_a_damaged_lock_is_read_or_refused_with_the_way_out(data):
     try:
         lock = read_lock("a.md", Lock)
         assert lock.format == 1 and all(number > 0 for number in lock.numbers.values())
-        assert lock.tree("a.md").format == 1
+        assert lock.tree("a.md").format == 2
     except UsageError as error:
         assert "storm build --force a.md" in str(error)

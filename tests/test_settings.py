@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from storm.errors import UsageError
-from storm.paths import decode
-from storm.settings import load
+from storm.core.errors import UsageError
+from storm.core.paths import decode
+from storm.core.settings import load
 
 
 def test_flags_win_over_variables_which_win_over_the_file(monkeypatch):

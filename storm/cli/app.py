@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from storm.cli import build, extract, mcp, memory, research, runs, verify
-from storm.errors import BudgetSpent, GateFailed, StormError, UsageError
+from storm.core.errors import BudgetSpent, GateFailed, StormError, UsageError
 
 EXIT_CODES: dict[type[StormError], int] = {UsageError: 2, GateFailed: 4, BudgetSpent: 5}
 

@@ -7,7 +7,7 @@ import typer
 
 from storm.cli import options
 from storm.cli.output import print_json
-from storm.errors import BudgetSpent, GateFailed, StormError, UsageError
+from storm.core.errors import BudgetSpent, GateFailed, StormError, UsageError
 
 if TYPE_CHECKING:
     from storm.pages.plan import Plan

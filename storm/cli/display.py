@@ -11,8 +11,8 @@ from rich.prompt import Prompt
 from rich.spinner import Spinner
 from rich.text import Text
 
-from storm.evidence.hygiene import clean
-from storm.progress import Progress
+from storm.core.hygiene import clean
+from storm.core.progress import Progress
 
 QUIET_SECONDS = 10  # between plain lines that differ only in a percentage
 

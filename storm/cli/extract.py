@@ -18,8 +18,8 @@ def extract(
 ) -> None:
     """Pull JSON of a given shape out of a source, each value with its quote."""
     from storm.cli.session import run
+    from storm.core.settings import load
     from storm.extract.job import extract
-    from storm.settings import load
 
     settings = load({"model": model, "api_base": api_base})
     extraction = run(lambda progress: extract(uri, schema, settings, progress), allow_commands)

@@ -5,8 +5,8 @@ from storm.cli import options
 
 def mcp(runs_dir: options.RunsDir = None, allow_commands: options.AllowCommands = False) -> None:
     """Serve research, status, query and verify to editors and agents, over stdio."""
-    from storm import consent, extras
-    from storm.settings import load
+    from storm.core import consent, extras
+    from storm.core.settings import load
 
     extras.require("mcp", "storm mcp")
     from storm.cli.server import server

@@ -6,7 +6,7 @@ import typer
 
 from storm.cli import options
 from storm.cli.output import print_json
-from storm.errors import UsageError
+from storm.core.errors import UsageError
 
 app = typer.Typer(help="List, add and forget the facts remembered here.", no_args_is_help=True)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
 
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's folder, its name or its topic.")

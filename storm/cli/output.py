@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 if TYPE_CHECKING:
-    from storm.records import Usage
+    from storm.core.records import Usage
 
 
 def print_json(value: object) -> None:

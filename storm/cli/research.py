@@ -8,11 +8,11 @@ import typer
 
 from storm.cli import options
 from storm.cli.output import print_json, spent
-from storm.names import Effort, OnError, Stage
+from storm.core.names import Effort, OnError, Stage
 
 if TYPE_CHECKING:
-    from storm.progress import Progress
-    from storm.result import Result
+    from storm.core.progress import Progress
+    from storm.core.result import Result
 
 
 def _option(metavar: str | None, text: str, *names: str) -> Any:
@@ -83,8 +83,8 @@ def research(
     """Research a topic and write a cited article or report."""
     flags = dict(locals())
     from storm.cli.session import run
+    from storm.core.settings import Settings, load, read_text
     from storm.render.google import find_gws, upload_slides
-    from storm.settings import Settings, load, read_text
 
     if answers_file:
         lines = [line.strip() for line in read_text(answers_file).splitlines()]

@@ -8,7 +8,7 @@ import typer
 
 from storm.cli import options
 from storm.cli.output import print_json, spent
-from storm.names import Stage
+from storm.core.names import Stage
 
 if TYPE_CHECKING:
     from storm.runs.folder import Run
@@ -20,7 +20,7 @@ CHECKING = ("model", "models", "api_base", "checker", "language", "template")
 
 
 def _runs_dir(flag: str | None) -> str:
-    from storm.settings import load
+    from storm.core.settings import load
 
     return load({"runs_dir": flag}).runs_dir
 
@@ -32,7 +32,7 @@ def _find(name: str, runs_dir: str | None) -> "Run":
 
 
 def _show(*lines: str) -> None:
-    from storm.evidence.hygiene import clean
+    from storm.core.hygiene import clean
 
     for line in lines:
         typer.echo(clean(line).rstrip())
@@ -98,7 +98,7 @@ def query(
     as_json: options.AsJson = False,
 ) -> None:
     """Search all that a run has read, with BM25."""
-    from storm.runs.query import query
+    from storm.retrieval.query import query
 
     matches = query(_find(run, runs_dir), text, limit)
     if as_json:
@@ -138,7 +138,7 @@ def render(
         _show(*map(str, files.values()))
     url = upload_slides(files["pptx"], found.record.topic) if google_slides else None
     if as_json:
-        from storm.records import Usage
+        from storm.core.records import Usage
 
         result = {"run_dir": found.folder, "article": files["md"], "files": files, "usage": Usage()}
         uploaded = {"slides_url": url} if url else {}

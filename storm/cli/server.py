@@ -14,16 +14,16 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from storm.background import Background
 from storm.cli.display import Lines
-from storm.errors import StormError
-from storm.names import Effort, Format, RetrieverName
-from storm.progress import Progress
-from storm.records import digest
+from storm.core.background import Background
+from storm.core.errors import StormError
+from storm.core.names import Effort, Format, RetrieverName
+from storm.core.progress import Progress
+from storm.core.records import digest
+from storm.core.settings import load, read_text
+from storm.retrieval.query import query as search
 from storm.runs import status as runs
 from storm.runs.folder import Run
-from storm.runs.query import query as search
-from storm.settings import load, read_text
 
 Json = dict[str, Any]
 Work = Callable[[Progress], Coroutine[Any, Any, Json]]

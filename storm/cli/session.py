@@ -8,11 +8,11 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import NoReturn, TypeVar
 
-from storm import consent
-from storm.background import cancel_others
 from storm.cli.display import showing
+from storm.core import consent
+from storm.core.background import cancel_others
+from storm.core.progress import Progress
 from storm.lm import engine
-from storm.progress import Progress
 
 T = TypeVar("T")
 GRACE = 1.0  # seconds for a job to record that it was interrupted

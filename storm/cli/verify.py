@@ -9,7 +9,7 @@ import typer
 
 from storm.cli import options
 from storm.cli.output import print_json
-from storm.errors import UsageError
+from storm.core.errors import UsageError
 
 if TYPE_CHECKING:
     from storm.verify import Report
@@ -66,7 +66,7 @@ def verify(
 ) -> None:
     """Check each sentence of any cited Markdown against the pages and files that it cites."""
     from storm.cli.session import run
-    from storm.settings import load
+    from storm.core.settings import load
     from storm.sources.files import list_files
     from storm.verify import verify_file
 

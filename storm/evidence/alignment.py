@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from storm.evidence.words import terms
-from storm.records import Evidence
+from storm.core.records import Evidence
+from storm.core.words import terms
 
 MOST_QUOTES = 3
 LEAST_SHARE = 0.3

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from storm.evidence.words import particulars
-from storm.records import Evidence
+from storm.core.records import Evidence
+from storm.core.words import particulars
 
 Vector = Mapping[str, float]
 Embed = Callable[[Sequence[str]], Any]

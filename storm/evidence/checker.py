@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from storm import extras
-from storm.errors import UsageError
+from storm.core import extras
+from storm.core.errors import UsageError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.steps import Steps
+from storm.core.words import split_sentences, words
 from storm.evidence.claims import Claim, Verdict, refused
 from storm.evidence.entailment import ENTAILMENT, SIMILARITY, Scorer
 from storm.evidence.exact import in_english, mismatch, missing_names
-from storm.evidence.words import split_sentences, words
-from storm.progress import Progress
-from storm.runs.steps import Steps
-from storm.settings import Settings
 
 if TYPE_CHECKING:
     from storm.lm.models import Models

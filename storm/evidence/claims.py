@@ -1,6 +1,6 @@
 """What the checker is asked, and what it answers."""
 
-from storm.records import Record
+from storm.core.records import Record
 
 _ENGLISH = frozenset(
     """the of and to is are were that with for from by it its this has have had not at on be been

@@ -10,9 +10,9 @@ from importlib.resources import files
 from statistics import fmean
 from typing import Any
 
+from storm.core.words import terms
 from storm.evidence.candidates import Candidate, Embed
 from storm.evidence.themes import neighbours, years
-from storm.evidence.words import terms
 
 # A fit is a cosine between meanings, and CUE more for each of a section's words in the quote.
 CUE = 0.08

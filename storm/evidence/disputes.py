@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from storm.core.records import Evidence
+from storm.core.words import STOP_WORDS, split_sentences, terms, words
 from storm.evidence.candidates import Candidate, Lookup, unit
 from storm.evidence.claims import Claim
 from storm.evidence.notes import WEEKDAY, note
 from storm.evidence.quantities import figures, quantities
-from storm.evidence.words import STOP_WORDS, split_sentences, terms, words
-from storm.records import Evidence
 
 ALIKE = 0.3
 NEAR = 0.15

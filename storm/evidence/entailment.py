@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from storm.errors import ModelError
-from storm.progress import Progress
-from storm.runs.steps import Steps
+from storm.core.errors import ModelError
+from storm.core.progress import Progress
+from storm.core.steps import Steps
 
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 FORMAT = 1  # of stored scores

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from storm.core.words import name_of, terms
 from storm.evidence.candidates import SALIENCE_WEIGHT, Candidate, Told
 from storm.evidence.notes import note
 from storm.evidence.prose import flaw
 from storm.evidence.style import is_tellable
-from storm.evidence.words import name_of, terms
 
 _DEFINES = re.compile(
     r"^(?P<subject>[^,;]{1,70}?) (?:is|are|was|were) (?:an?|the|\w+ (?:that|which)) "

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 
+from storm.core.words import STOP_WORDS, split_sentences, terms, words
 from storm.evidence.claims import Claim, is_english
 from storm.evidence.quantities import CODE, MONTHS, changed_digits, changed_figure, figures
-from storm.evidence.words import STOP_WORDS, split_sentences, terms, words
 
 __all__ = [
     "added_cause",

@@ -7,10 +7,10 @@ from typing import Literal
 import dspy
 import orjson
 
-from storm.errors import UnusableReply
+from storm.core.errors import UnusableReply
+from storm.core.progress import Progress
 from storm.evidence.claims import Claim, Verdict, refused
 from storm.lm.models import Models
-from storm.progress import Progress
 
 BATCH = 8
 Ruling = Literal["supported", "unsupported", "contradicted"]

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from storm.evidence.words import terms
-from storm.records import Evidence
+from storm.core.records import Evidence
+from storm.core.words import terms
 
 WEEKDAY = r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
 _PART = r"(?: (?:morning|afternoon|evening|night))?"

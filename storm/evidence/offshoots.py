@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from storm.core.urls import host_of
+from storm.core.words import terms
 from storm.evidence.candidates import Candidate
 from storm.evidence.notes import note
-from storm.evidence.words import terms
-from storm.sources.urls import host_of
 
 _NAME = r"[A-Z][\w’'-]*(?:(?::| [–-]| of| to| and)? [A-Z][\w’'-]*){0,6}"
 _DEFINED = re.compile(rf"^(The {_NAME}(?= was)|{_NAME}(?= is)) \w+ (?:an?|the) ")

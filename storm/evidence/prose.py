@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
 
-from storm.evidence.hygiene import clean, strip_markers
+from storm.core.hygiene import clean, strip_markers
+from storm.core.records import Evidence
+from storm.core.urls import host_of
+from storm.core.words import particulars, split_sentences, terms, words
 from storm.evidence.quotes import SPEAKER
-from storm.evidence.words import particulars, split_sentences, terms, words
-from storm.records import Evidence
-from storm.sources.urls import host_of
 
 # A run of a source's words counts as its wording once this many of them aren't names or figures.
 BORROWED = 11

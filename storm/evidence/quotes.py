@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from storm.evidence.words import split_sentences, words
-from storm.records import Evidence, Passage, digest
-from storm.sources.urls import canonical
+from storm.core.records import Evidence, Passage, digest
+from storm.core.urls import canonical
+from storm.core.words import split_sentences, words
 
 MIN_WORDS = 4
 MAX_WORDS = 90

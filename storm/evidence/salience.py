@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 from statistics import fmean
 
+from storm.core.words import name_of, terms
 from storm.evidence.candidates import Candidate, Lookup, Vector, cosine, unit
 from storm.evidence.style import style
-from storm.evidence.words import name_of, terms
 
 # A document that never names the topic still counts if its words are this close to those that do.
 RELATED = 0.3

@@ -3,10 +3,10 @@
 import math
 import re
 
+from storm.core.urls import is_web
 from storm.evidence.candidates import Candidate
 from storm.evidence.quantities import figures
 from storm.evidence.quotes import LEANS_BACK, SPEAKER
-from storm.sources.urls import is_web
 
 # The log-odds that each sign adds. docs/method.md says how the weights were found.
 _SIGNS = {

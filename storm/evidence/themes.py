@@ -9,9 +9,9 @@ from heapq import nlargest
 from itertools import combinations
 from statistics import fmean
 
+from storm.core.words import terms, words
 from storm.evidence.candidates import Candidate, unit
 from storm.evidence.quantities import MONTHS, dates
-from storm.evidence.words import terms, words
 
 Date = tuple[int, int, int]
 

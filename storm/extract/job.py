@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from storm.errors import GateFailed
+from storm.core.errors import GateFailed
+from storm.core.paths import cache_dir
+from storm.core.progress import Progress
+from storm.core.records import Document, Passage, Record, Usage
+from storm.core.settings import Settings
+from storm.core.steps import Steps
+from storm.core.words import split_sentences
 from storm.evidence.notes import shorten
-from storm.evidence.words import split_sentences
 from storm.extract.schema import Field, Schema, read_schema, shape_of
 from storm.extract.values import Cited, checked, pointer
 from storm.lm.models import Backends, Models
-from storm.paths import cache_dir
-from storm.progress import Progress
-from storm.records import Document, Passage, Record, Usage
 from storm.retrieval.index import Index
 from storm.retrieval.shelf import open_shelf
-from storm.runs.steps import Steps
-from storm.settings import Settings
 from storm.sources.fetch import Fetcher
 from storm.sources.named import name_sources
 from storm.stages.program import Program

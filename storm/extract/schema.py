@@ -11,8 +11,8 @@ from jsonschema.exceptions import SchemaError
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 
-from storm.errors import UsageError
-from storm.json_files import read_json
+from storm.core.errors import UsageError
+from storm.core.json_files import read_json
 
 MAX_DEPTH = 5
 MAX_FIELDS = 200

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from storm.core.progress import Progress
+from storm.core.records import Passage, Record
 from storm.evidence.notes import shorten
 from storm.evidence.quantities import figures
 from storm.extract.schema import Field
 from storm.handover.grounding import whole_quote
-from storm.progress import Progress
-from storm.records import Passage, Record
 
 Scalar = bool | int | float | str
 _TRUTH = {"yes": True, "true": True, "no": False, "false": False}

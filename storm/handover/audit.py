@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from storm.core.tree import PROBLEM_HEADING, Article, Block, Code, Sentence, Table, sentences_of
 from storm.evidence.checker import Checker, Claim
 from storm.evidence.notes import shorten
 from storm.evidence.prose import attributed, flaw
-from storm.tree import PROBLEM_HEADING, Article, Block, Code, Sentence, Table, sentences_of
 
 _SILENCE = re.compile(r"The sources (?:say nothing|state no)[^.,;:\d]*\.")
 

@@ -6,26 +6,26 @@ from typing import Any, TypeVar
 import orjson
 from pydantic import TypeAdapter
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
+from storm.core.json_files import read_json
+from storm.core.names import STAGES, Stage
+from storm.core.plans import Intake, Synthesis
+from storm.core.progress import Progress
+from storm.core.records import Passage, Source
+from storm.core.settings import Settings
+from storm.core.slug import slug
+from storm.core.tree import Article
 from storm.evidence.checker import choose_checker
 from storm.evidence.notes import shorten
 from storm.handover import audit
 from storm.handover.grounding import Grounding, by_source
 from storm.handover.tasks import Task, schema_of, task_for
-from storm.json_files import read_json
 from storm.lm.models import Backends, Models
-from storm.names import STAGES, Stage
-from storm.plans import Intake, Synthesis
-from storm.progress import Progress
-from storm.records import Passage, Source
 from storm.render.formats import template_kind
 from storm.retrieval.library import Library
-from storm.runs.credits import credited
 from storm.runs.folder import Run
-from storm.runs.slug import slug
-from storm.settings import Settings
 from storm.stages import ingest, intake, outline_file
-from storm.tree import Article
+from storm.stages.credits import credited
 
 T = TypeVar("T")
 MOST_FAULTS = 10

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from storm.errors import UsageError
-from storm.evidence.hygiene import clean, strip_markers
+from storm.core.errors import UsageError
+from storm.core.hygiene import clean, strip_markers
+from storm.core.records import Evidence, Passage
+from storm.core.tree import Sentence
+from storm.core.urls import canonical, without_secrets
+from storm.core.words import split_sentences
 from storm.evidence.notes import shorten
 from storm.evidence.quotes import locate, spans
-from storm.evidence.words import split_sentences
-from storm.records import Evidence, Passage
-from storm.sources.urls import canonical, without_secrets
-from storm.tree import Sentence
 
 
 def whole_quote(passage: Passage, quote: str) -> str | None:

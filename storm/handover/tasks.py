@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from storm.errors import UsageError
-from storm.names import Stage
-from storm.plans import Findings, Intake, Outline, Synthesis
-from storm.progress import Progress
-from storm.records import Conversation, Persona, Source
+from storm.core.errors import UsageError
+from storm.core.names import Stage
+from storm.core.plans import Findings, Intake, Outline, Synthesis
+from storm.core.progress import Progress
+from storm.core.records import Conversation, Persona, Source
+from storm.core.tree import PROBLEM_HEADING, Article
 from storm.runs.folder import Run
-from storm.tree import PROBLEM_HEADING, Article
 
 
 class Task(NamedTuple):

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from storm.core.progress import Progress
+from storm.core.records import Source, digest
+from storm.core.settings import Settings
+from storm.core.tree import Article
 from storm.knowledge import memory, vault
-from storm.progress import Progress
-from storm.records import Source, digest
 from storm.retrieval.shelf import Shelf, open_local
-from storm.settings import Settings
-from storm.tree import Article
 
 __all__ = ["keep", "open_knowledge"]
 

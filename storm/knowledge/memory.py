@@ -9,11 +9,11 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import ValidationError
 
-from storm.errors import StormError, UsageError
-from storm.evidence.hygiene import clean
-from storm.paths import data_dir, write_atomic
-from storm.records import Document, Evidence, Passage, Record, digest
-from storm.tree import Article, sentences_of
+from storm.core.errors import StormError, UsageError
+from storm.core.hygiene import clean
+from storm.core.paths import data_dir, write_atomic
+from storm.core.records import Document, Evidence, Passage, Record, digest
+from storm.core.tree import Article, sentences_of
 
 FACTS_A_RUN = 5
 MAX_CHARACTERS = 500

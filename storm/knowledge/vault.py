@@ -8,15 +8,15 @@ from pathlib import Path
 
 import yaml
 
-from storm.errors import StormError, UsageError
-from storm.evidence.hygiene import clean
+from storm.core.errors import StormError, UsageError
+from storm.core.hygiene import clean
+from storm.core.paths import write_atomic
+from storm.core.progress import Progress
+from storm.core.records import digest
+from storm.core.tree import Article
 from storm.knowledge.memory import Fact
-from storm.paths import write_atomic
-from storm.progress import Progress
-from storm.records import digest
 from storm.render import escape, links
 from storm.render.markdown import render_markdown
-from storm.tree import Article
 
 FORMAT = 1
 FOLDER = "Storm"

@@ -10,7 +10,7 @@ from dspy.lm15 import Message
 from dspy.utils.exceptions import AdapterParseError
 from pydantic_core import to_json
 
-from storm.errors import UnusableReply
+from storm.core.errors import UnusableReply
 from storm.lm import replies, schemas
 
 Signature = type[dspy.Signature]

@@ -4,13 +4,13 @@ import asyncio
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
-from storm import consent
-from storm.errors import StormError, UsageError
+from storm.core import consent
+from storm.core.errors import StormError, UsageError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
 from storm.lm import engine
 from storm.lm.limits import Budget, Limiter
 from storm.lm.routes import Route
-from storm.progress import Progress
-from storm.settings import Settings
 
 if TYPE_CHECKING:
     from storm.lm.client import Client

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from dspy import lm15
 from dspy._vendor.lm15.transports import ConnectError
 
-from storm.errors import ModelError, UnusableReply, UsageError
+from storm.core.errors import ModelError, UnusableReply, UsageError
+from storm.core.records import Usage
+from storm.core.settings import Settings
 from storm.lm import engine, replies
 from storm.lm.limits import Budget, Limiter, Price
 from storm.lm.routes import Provider, Route
 from storm.lm.wire import OPTIONS, Call, Wire
-from storm.records import Usage
-from storm.settings import Settings
 
 WAITS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)  # seconds before each further attempt
 QUOTA_WAIT = 32.0  # one more after a 429, so that the waits outlast a quota by the minute

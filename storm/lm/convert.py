@@ -11,7 +11,7 @@ import orjson
 from gguf import GGMLQuantizationType as Kind
 from safetensors import SafetensorError, safe_open
 
-from storm.errors import ModelError
+from storm.core.errors import ModelError
 
 CHATML = (
     "{% for message in messages %}"

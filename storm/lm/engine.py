@@ -15,9 +15,9 @@ from typing import Any
 
 import orjson
 
-from storm.errors import ModelError
+from storm.core.errors import ModelError
+from storm.core.progress import Progress
 from storm.lm import weights
-from storm.progress import Progress
 
 SLOTS = 8
 CONTEXT = 8192  # tokens, shared by the slots

@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from time import monotonic
 from typing import NamedTuple, NoReturn
 
-from storm.errors import BudgetSpent, StormError
-from storm.records import Usage
+from storm.core.errors import BudgetSpent, StormError
+from storm.core.records import Usage
 
 
 class Price(NamedTuple):

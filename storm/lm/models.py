@@ -6,15 +6,15 @@ from collections import defaultdict
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from storm import extras
-from storm.errors import StormError, UnusableReply
+from storm.core import extras
+from storm.core.errors import StormError, UnusableReply
+from storm.core.names import STAGES, Stage
+from storm.core.progress import Progress
+from storm.core.records import Usage, digest
+from storm.core.settings import Settings
+from storm.core.steps import Steps
 from storm.lm import engine, routes, weights
 from storm.lm.backends import Backends
-from storm.names import STAGES, Stage
-from storm.progress import Progress
-from storm.records import Usage, digest
-from storm.runs.steps import Steps
-from storm.settings import Settings
 
 if TYPE_CHECKING:
     import dspy

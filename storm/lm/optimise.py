@@ -2,7 +2,7 @@
 
 import dspy
 
-from storm import extras
+from storm.core import extras
 from storm.lm import engine, routes
 from storm.lm.adapter import LeanAdapter
 from storm.lm.wire import use_bundled_prices

@@ -7,12 +7,12 @@ from typing import cast
 import dspy
 from dspy import lm15
 
-from storm.errors import StormError, UnusableReply
+from storm.core.errors import StormError, UnusableReply
+from storm.core.records import Usage
 from storm.lm.adapter import LeanAdapter, Signature, Values, render, trimmed
 from storm.lm.client import Client, Overflow
 from storm.lm.schemas import Shape
 from storm.lm.wire import Call
-from storm.records import Usage
 
 MAX_TRIMS = 8
 # The same prompt at temperature 0 would only bring the same reply.

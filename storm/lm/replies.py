@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from storm.errors import UnusableReply
-from storm.evidence.words import split_sentences
+from storm.core.errors import UnusableReply
+from storm.core.words import split_sentences
 
 # Closed, never closed, or opened by the chat template. In backticks the tag is only mentioned.
 _THINKING = re.compile(

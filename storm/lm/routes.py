@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
 from storm.lm import weights
 
-Provider = Literal["local", "server", "openai", "anthropic", "gemini", "ollama"]
+Provider = Literal["agent", "local", "server", "openai", "anthropic", "gemini", "ollama"]
 
 
 class Service(NamedTuple):
@@ -66,6 +66,8 @@ class Route:
 def resolve(name: str, api_base: str | None) -> Route:
     """With `api_base` every name goes there, so that nothing else is ever contacted."""
     name = name.strip()
+    if name.lower() == "agent":  # the caller answers, so nothing is contacted at all
+        return Route("agent", "agent")
     if api_base and name:
         return _at("server", name, api_base, "--api-base", ("STORM_API_KEY",))
     kind, _, source = name.partition(":")
@@ -79,7 +81,7 @@ def resolve(name: str, api_base: str | None) -> Route:
                 url = f"http://{url}" if ":" in url else f"http://{url}:11434"
             return _at(provider, model, url, service.url_variable, service.key_variables)
     raise UsageError(
-        f"Unknown model '{name}'. Set --model to local, local:REPO_OR_PATH, openai/NAME, "
+        f"Unknown model '{name}'. Set --model to local, local:REPO_OR_PATH, agent, openai/NAME, "
         "anthropic/NAME, gemini/NAME or ollama/NAME, or give its server with --api-base URL."
     )
 

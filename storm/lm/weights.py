@@ -10,10 +10,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from storm.errors import ModelError, UsageError
-from storm.paths import cache_dir, write_atomic
-from storm.progress import Progress
-from storm.records import digest
+from storm.core.errors import ModelError, UsageError
+from storm.core.paths import cache_dir, write_atomic
+from storm.core.progress import Progress
+from storm.core.records import digest
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 FORMAT = 1  # of converted files: raise it when the conversion changes

@@ -10,7 +10,7 @@ import orjson
 from dspy import lm15
 from dspy._vendor.lm15.transports import StdlibAsyncTransport, TransportRequest
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
 from storm.lm import engine, schemas
 from storm.lm.limits import Price
 from storm.lm.routes import Route

@@ -6,7 +6,12 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from storm.errors import StormError, UsageError
+from storm.core.errors import StormError, UsageError
+from storm.core.paths import remove_folder, write_atomic
+from storm.core.progress import Progress
+from storm.core.records import Usage
+from storm.core.slug import slug
+from storm.core.tree import Article, Study
 from storm.lm.backends import Backends
 from storm.pages import edits, publish
 from storm.pages.compose import Composer, Delivery, Order, PageProgress
@@ -16,13 +21,8 @@ from storm.pages.lock import FOUND, Kind, Lock, Written, read_lock, stored, writ
 from storm.pages.material import Material
 from storm.pages.plan import Plan
 from storm.pages.report import facts
-from storm.paths import remove_folder, write_atomic
-from storm.progress import Progress
-from storm.records import Usage
 from storm.render.formats import preflight, template_kind, write_formats
 from storm.runs.folder import Run
-from storm.runs.slug import slug
-from storm.tree import Article, Study
 
 PAGES_AT_ONCE = 8
 

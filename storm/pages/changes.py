@@ -6,13 +6,13 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from statistics import median
 
+from storm.core.records import Document, Evidence
+from storm.core.tree import Article
+from storm.core.words import split_sentences, terms, words
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.quotes import evidence_in, finding_id
-from storm.evidence.words import split_sentences, terms, words
 from storm.pages.lock import Seen, Sources, fingerprint
-from storm.records import Document, Evidence
 from storm.retrieval.pool import Pool
-from storm.tree import Article
 
 # The share of words, in order, that a quote has in common with its successor.
 SUCCESSOR = 0.5

@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
 
-from storm.errors import SourceError
-from storm.evidence.words import STOP_WORDS, words
+from storm.core.errors import SourceError
+from storm.core.paths import decode
+from storm.core.words import STOP_WORDS, words
 from storm.pages.config import Page, Project
-from storm.paths import decode
 from storm.sources.documents import MAX_BYTES
 from storm.sources.files import is_generated, list_files
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from storm import consent, extras
-from storm.errors import StormError
+from storm.core import consent, extras
+from storm.core.errors import StormError
+from storm.core.paths import cache_dir, write_atomic
+from storm.core.persona_files import persona_file
+from storm.core.progress import Progress
+from storm.core.settings import Settings, read_text
+from storm.core.urls import without_secrets
 from storm.lm.backends import Backends
 from storm.pages.compose import Composer, Delivery, Order, PageProgress
 from storm.pages.plan import Plan
-from storm.paths import cache_dir, write_atomic
-from storm.persona_files import persona_file
-from storm.progress import Progress
-from storm.settings import Settings, read_text
-from storm.sources.urls import without_secrets
 
 PATIENCE = 30  # seconds to wait for the scheduler, and for a worker while there is none
 

@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from storm.errors import ModelError, StormError
+from storm.core.errors import ModelError, StormError
+from storm.core.progress import Progress
+from storm.core.records import Persona, Source, Usage, digest
+from storm.core.settings import Settings
+from storm.core.steps import Steps
+from storm.core.tree import Article
 from storm.lm.models import Backends, Models
 from storm.pages.changes import Changes
 from storm.pages.lock import FOUND, Seen, Sources
 from storm.pages.material import Material
 from storm.pages.remote import found_documents, seen_remotely
 from storm.pages.revise import Reviser
-from storm.progress import Progress
-from storm.records import Persona, Source, Usage, digest
 from storm.retrieval.shelf import Shelf
 from storm.runs.folder import Run
-from storm.runs.steps import Steps
-from storm.settings import Settings
-from storm.tree import Article
 
 if TYPE_CHECKING:
     from storm.stages.writer import Writer

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from storm.errors import UsageError
-from storm.records import Record
-from storm.settings import SETTINGS_FILE, Settings, load, read_toml, validate
-from storm.sources.urls import is_web, without_secrets
+from storm.core.errors import UsageError
+from storm.core.records import Record
+from storm.core.settings import SETTINGS_FILE, Settings, load, read_toml, validate
+from storm.core.urls import is_web, without_secrets
 from storm.workflows.file import read_workflow
 
 LOCKS = Path("storm.lock")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from storm.errors import StormError
+from storm.core.errors import StormError
 from storm.pages.lock import fingerprint
 
 OPEN, CLOSE = "<!-- storm:keep -->", "<!-- /storm:keep -->"

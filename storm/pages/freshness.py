@@ -7,15 +7,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
+from storm.core.persona_files import persona_file
+from storm.core.settings import SETTINGS_FILE, read_text
+from storm.core.urls import without_secrets
 from storm.pages.checkout import Checkout, ascii_words, content_hash
 from storm.pages.config import Page, Project
 from storm.pages.lock import Lock
-from storm.persona_files import persona_file
 from storm.render.links import from_folder
 from storm.render.template import template_path
-from storm.settings import SETTINGS_FILE, read_text
-from storm.sources.urls import without_secrets
 
 # Who writes (model, server, checker, limits) is left out, because it differs between machines.
 RESEARCH = {

@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Collection
 from functools import cache
 
-from storm.errors import SourceError, UsageError
+from storm.core.errors import SourceError, UsageError
+from storm.core.progress import Progress
+from storm.core.records import Document, Source
 from storm.pages.changes import seen_as
 from storm.pages.checkout import Checkout
 from storm.pages.config import Page
@@ -12,8 +14,6 @@ from storm.pages.freshness import is_due, today
 from storm.pages.lock import FOUND, Lock, Seen
 from storm.pages.material import Material
 from storm.pages.remote import described, read_named, recheck_found
-from storm.progress import Progress
-from storm.records import Document, Source
 from storm.sources.documents import parse
 from storm.sources.fetch import Fetcher
 from storm.sources.files import holds_private_key, is_generated

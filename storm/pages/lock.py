@@ -10,11 +10,11 @@ from typing import Annotated, Any, Literal, TypeVar
 import orjson
 from pydantic import Field, PositiveInt, ValidationError
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
+from storm.core.paths import write_atomic
+from storm.core.records import Persona, Record
+from storm.core.tree import Article
 from storm.pages.config import LOCKS
-from storm.paths import write_atomic
-from storm.records import Persona, Record
-from storm.tree import Article
 
 FORMAT = 1
 FOUND = "search:"  # stands in `Lock.sources` for the pages that searches found

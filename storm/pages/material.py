@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from storm.core.records import Document, Source
 from storm.pages.lock import Sources
-from storm.records import Document, Source
 
 
 @dataclass

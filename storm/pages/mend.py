@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from storm.records import Evidence
+from storm.core.records import Evidence
 
 LONGEST = 4  # words: to carry over more would be to copy the source
 _TOKEN = re.compile(r"\w+(?:[.,]\d\w*)*|\S")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from storm.evidence.words import terms
-from storm.records import Evidence
+from storm.core.records import Evidence
+from storm.core.tree import Article, Block, Bullets, Paragraph, Section, Sentence
+from storm.core.words import terms
 from storm.stages.layout import RETOLD
-from storm.tree import Article, Block, Bullets, Paragraph, Section, Sentence
 
 # Below this no paragraph is near, and the sentence opens a section.
 NEAR = 0.25

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from storm.errors import StormError
+from storm.core.errors import StormError
+from storm.core.records import Usage
 from storm.pages import edits
 from storm.pages.config import LOCKS, Page, Project
 from storm.pages.freshness import Freshness
 from storm.pages.lock import Lock, Written, lock_path, read_lock
 from storm.pages.publish import render_index
 from storm.pages.report import PageReport, Report
-from storm.records import Usage
 
 
 @dataclass

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from storm.errors import GateFailed
+from storm.core.errors import GateFailed
+from storm.core.paths import write_atomic
+from storm.core.progress import Progress
+from storm.core.settings import read_text
+from storm.core.tree import Article, sentences_of
+from storm.core.urls import without_secrets
 from storm.pages import edits
 from storm.pages.config import Page, Project, Rules
-from storm.paths import write_atomic
-from storm.progress import Progress
 from storm.render import escape, links
 from storm.render.markdown import render_markdown
 from storm.render.references import assign_numbers
 from storm.render.text import GENERATED
-from storm.settings import read_text
-from storm.sources.urls import without_secrets
-from storm.tree import Article, sentences_of
 
 
 def _failures(rules: Rules, article: Article) -> Iterator[str]:

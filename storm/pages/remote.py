@@ -5,20 +5,20 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
+from storm.core.progress import Progress
+from storm.core.records import Document, Passage, Source, digest
+from storm.core.steps import Steps
+from storm.core.urls import canonical
 from storm.pages.changes import seen_as
 from storm.pages.config import Page
 from storm.pages.lock import FOUND, Seen
 from storm.pages.material import Material
-from storm.progress import Progress
-from storm.records import Document, Passage, Source, digest
 from storm.retrieval import search
 from storm.retrieval.library import PAGES
 from storm.retrieval.web import web_retrievers
-from storm.runs.steps import Steps
 from storm.sources.fetch import Fetcher
 from storm.sources.named import read_remote
-from storm.sources.urls import canonical
 
 
 def _by_address(documents: Iterable[Document]) -> dict[str, Document]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Literal, get_args
 
-from storm.records import Record, Usage
+from storm.core.records import Record, Usage
+from storm.core.tree import Article, Sentence, Table, sentences_of
 from storm.render import escape, links
 from storm.render.text import GENERATED
-from storm.tree import Article, Sentence, Table, sentences_of
 
 # "unchanged": its sources changed and its lock followed them, but it had nothing new to say.
 State = Literal["fresh", "stale", "built", "updated", "unchanged", "failed"]

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from storm.core.records import Evidence
+from storm.core.tree import Article, Block, Code, Row, Section, Sentence, Table
+from storm.core.words import terms
 from storm.evidence.candidates import Candidate
 from storm.evidence.essentials import defining, problems
 from storm.evidence.prose import flaw
 from storm.evidence.quotes import LEANS_BACK
-from storm.evidence.words import terms
 from storm.pages.changes import Changes
 from storm.pages.mend import mended
 from storm.pages.placement import with_sentences
-from storm.records import Evidence
 from storm.stages.layout import as_blocks, remark
-from storm.tree import Article, Block, Code, Row, Section, Sentence, Table
 
 if TYPE_CHECKING:
     from storm.stages.writer import Writer

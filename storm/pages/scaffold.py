@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from storm.paths import shipped, write_atomic
-from storm.settings import SETTINGS_FILE
+from storm.core.paths import shipped, write_atomic
+from storm.core.settings import SETTINGS_FILE
 
 STARTERS = Path(__file__).parent / "starters"
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from storm.core.tree import Article
 from storm.render import links
 from storm.render.references import References
 from storm.render.text import counted, line, models_used, status
-from storm.tree import Article
 
 
 class Cell(NamedTuple):

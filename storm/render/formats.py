@@ -6,18 +6,18 @@ from importlib import import_module
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from storm import extras
-from storm.errors import UsageError
-from storm.names import Format
-from storm.paths import write_atomic
-from storm.progress import Progress
+from storm.core import extras
+from storm.core.errors import UsageError
+from storm.core.names import Format
+from storm.core.paths import write_atomic
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.tree import Study
 from storm.render.links import from_folder
 from storm.render.markdown import fill_template, render_markdown
 from storm.render.references import References
 from storm.render.specimen import specimen
 from storm.render.template import template_path
-from storm.settings import Settings
-from storm.tree import Study
 
 
 @dataclass(frozen=True)

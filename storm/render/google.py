@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orjson
 
-from storm.errors import StormError, UsageError
+from storm.core.errors import StormError, UsageError
 from storm.render.text import line, plain
 
 SLIDES_TYPE = "application/vnd.google-apps.presentation"

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from storm.core.tree import Article, Block, Code, Section, sentences_of
 from storm.render import links, text
 from storm.render.appendix import appendices, byline
 from storm.render.formats import Job
 from storm.render.references import References
-from storm.tree import Article, Block, Code, Section, sentences_of
 
 ASSETS = Path(__file__).parent / "assets"
 

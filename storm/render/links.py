@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote
 
-from storm.records import Evidence
+from storm.core.records import Evidence
 from storm.render.text import line
 
 Link = Callable[[str], str]

@@ -8,13 +8,13 @@ from typing import Any
 
 from jinja2.environment import TemplateModule
 
-from storm.errors import UsageError
-from storm.records import Evidence
+from storm.core.errors import UsageError
+from storm.core.records import Evidence
+from storm.core.tree import PROBLEM_HEADING, Article, Block, Bullets, Code, Section, Sentence, Table
 from storm.render import escape, links
 from storm.render.references import Reference, References
 from storm.render.template import run_template, template_path
 from storm.render.text import GENERATED, line, models_used, printable, shorten, status
-from storm.tree import PROBLEM_HEADING, Article, Block, Bullets, Code, Section, Sentence, Table
 
 _TITLE_OR_FRONT_MATTER = re.compile(r"\A(?:---\n.*?\n---\n)?(?:\s*# [^\n]*\n)?", re.DOTALL)
 _MARK_WITHIN = 2000  # bytes: as far as a reader of sources looks for the mark

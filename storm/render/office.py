@@ -4,8 +4,8 @@ import io
 import zipfile
 from typing import Any
 
+from storm.core.tree import Article
 from storm.render.text import language_tag, plain, shorten
-from storm.tree import Article
 
 ACCENT, INK, MUTED, RULE, PANEL, TINT = "14598C", "1B232C", "566170", "CCD3DB", "F4F6F8", "E8F1F8"
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import orjson
 import typst
 
-from storm.errors import StormError
-from storm.records import Evidence
+from storm.core.errors import StormError
+from storm.core.records import Evidence
+from storm.core.tree import Block, Code, Section, Sentence, Table
 from storm.render import links, text
 from storm.render.appendix import appendices, byline
 from storm.render.formats import Job
 from storm.render.references import References
-from storm.tree import Block, Code, Section, Sentence, Table
 
 LAYOUT = Path(__file__).parent / "assets" / "article.typ"
 _NO_GLYPH = re.compile(r'the text `"(.+?)"` could not be displayed')

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from storm.records import Evidence, Source
+from storm.core.records import Evidence, Source
+from storm.core.tree import Article
 from storm.render import links
 from storm.render.text import line
-from storm.tree import Article
 
 
 @dataclass(frozen=True)

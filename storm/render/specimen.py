@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from storm.records import Evidence, Source
-from storm.tree import PROBLEM_HEADING, Article, Paragraph, Role, Row, Section, Sentence, Table
+from storm.core.records import Evidence, Source
+from storm.core.tree import PROBLEM_HEADING, Article, Paragraph, Role, Row, Section, Sentence, Table
 
 
 def specimen() -> Article:

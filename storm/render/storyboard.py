@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from storm.records import Evidence
+from storm.core.records import Evidence
+from storm.core.tree import Article, Block, Section, Table, sentences_of
 from storm.render import links
 from storm.render.references import References, page_list
 from storm.render.text import line, models_used, status
-from storm.tree import Article, Block, Section, Table, sentences_of
 
 KEY_FINDINGS = 4
 

@@ -8,9 +8,9 @@ from jinja2 import DictLoader, StrictUndefined, Template, TemplateError, Templat
 from jinja2.environment import TemplateModule
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from storm.errors import UsageError
-from storm.paths import shipped
-from storm.settings import read_text
+from storm.core.errors import UsageError
+from storm.core.paths import shipped
+from storm.core.settings import read_text
 
 SHIPPED = ("article", "report")
 

@@ -15,7 +15,7 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
 from storm.render.office import ACCENT, INK, MUTED, TINT
 from storm.render.text import shorten
 

@@ -11,13 +11,13 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Cm, Pt, RGBColor
 
-from storm.records import Evidence
+from storm.core.records import Evidence
+from storm.core.tree import Block, Bullets, Code, Section, Sentence, Table
 from storm.render import links, office, text
 from storm.render.appendix import Appendix, appendices, byline
 from storm.render.formats import Job
 from storm.render.office import ACCENT, INK, MUTED, PANEL, RULE
 from storm.render.references import References
-from storm.tree import Block, Bullets, Code, Section, Sentence, Table
 
 TEXT_WIDTH = 16  # centimetres, on A4
 # Paragraph styles: size, colour, bold, and points before and after.

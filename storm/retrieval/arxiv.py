@@ -4,8 +4,8 @@ import asyncio
 import re
 from xml.etree import ElementTree
 
-from storm.errors import SourceError
-from storm.evidence.words import STOP_WORDS
+from storm.core.errors import SourceError
+from storm.core.words import STOP_WORDS
 from storm.retrieval.search import Hit
 from storm.sources.download import Reply
 from storm.sources.fetch import Fetcher

@@ -3,11 +3,11 @@
 import asyncio
 import re
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
+from storm.core.settings import Settings
+from storm.core.urls import domain
 from storm.retrieval.search import Hit
-from storm.settings import Settings
 from storm.sources.pacing import Pacer
-from storm.sources.urls import domain
 
 INTERVAL = 2.0
 TIMEOUT = 10

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from storm.errors import ModelError
-from storm.paths import cache_dir
-from storm.progress import Progress
+from storm.core.errors import ModelError
+from storm.core.paths import cache_dir
+from storm.core.progress import Progress
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 FILES = ("onnx/model_quantized.onnx", "tokenizer.json")

@@ -5,11 +5,11 @@ import re
 
 import httpx
 
-from storm.errors import SourceError, StormError, UsageError
+from storm.core.errors import SourceError, StormError, UsageError
+from storm.core.settings import Settings
+from storm.core.urls import domain
 from storm.retrieval.search import Hit
-from storm.settings import Settings
 from storm.sources.pacing import Pacer, Refused
-from storm.sources.urls import domain
 
 KEY = "EXA_API_KEY"
 INTERVAL = 0.1  # Exa allows ten searches a second

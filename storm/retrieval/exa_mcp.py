@@ -6,15 +6,15 @@ from typing import Any
 
 import orjson
 
-from storm.errors import SourceError, StormError
-from storm.extras import require
-from storm.progress import Progress
+from storm.core.errors import SourceError, StormError
+from storm.core.extras import require
+from storm.core.progress import Progress
+from storm.core.settings import Server, Settings
+from storm.core.urls import domain
 from storm.retrieval.exa import KEY, PAGE_CHARACTERS, whole_lines
 from storm.retrieval.search import Hit
-from storm.settings import Server, Settings
 from storm.sources.connectors import SEARCH_SERVER
 from storm.sources.pacing import Pacer
-from storm.sources.urls import domain
 
 TOOLS = ("web_search_advanced_exa", "web_search_exa")  # the first gives whole pages
 URL = f"https://mcp.exa.ai/mcp?tools={','.join(TOOLS)}"

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import orjson
 
-from storm.evidence.words import STOP_WORDS, words
-from storm.records import Document, Passage, digest
+from storm.core.records import Document, Passage, digest
+from storm.core.words import STOP_WORDS, words
 
 FORMAT = 1
 

@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
+from storm.core.progress import Progress
+from storm.core.records import Conversation, Evidence, Passage, Source
+from storm.core.settings import Settings
+from storm.core.urls import allowed, canonical
 from storm.evidence.candidates import Candidate, Embed
 from storm.evidence.quotes import evidence_in, finding_id, locate
-from storm.progress import Progress
-from storm.records import Conversation, Evidence, Passage, Source
 from storm.retrieval.pool import Pool
 from storm.retrieval.protocol import Retriever
 from storm.retrieval.shelf import Shelf
-from storm.settings import Settings
-from storm.sources.urls import allowed, canonical
 
 SURVEYED = 15_000  # passages read from one source before any question is asked
 PASSAGES = 20  # from one source for one query

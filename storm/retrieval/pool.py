@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from storm.core.records import Evidence
+from storm.core.urls import host_of
+from storm.core.words import terms
 from storm.evidence import salience
 from storm.evidence.candidates import SALIENCE_WEIGHT, Candidate, Embed, Told, Vector, unit
 from storm.evidence.conventions import Conventions
-from storm.evidence.words import terms
-from storm.records import Evidence
-from storm.sources.urls import host_of
 
 # Only so many of the most salient quotes, and each query's best by words, are embedded.
 SHORTLIST = 1500

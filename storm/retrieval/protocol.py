@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from storm.records import Passage
+from storm.core.records import Passage
 
 
 class Retriever(Protocol):

@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from storm.errors import SourceError
-from storm.progress import Progress
-from storm.records import Document, Passage, Record, digest
-from storm.runs.steps import Steps
-from storm.settings import Settings
+from storm.core.errors import SourceError
+from storm.core.progress import Progress
+from storm.core.records import Document, Passage, Record, digest
+from storm.core.settings import Settings
+from storm.core.steps import Steps
+from storm.core.urls import allowed, canonical, is_web, without_secrets
 from storm.sources import walls
 from storm.sources.fetch import Fetcher
 from storm.sources.labels import cited_as, from_text
 from storm.sources.pacing import retrying
-from storm.sources.urls import allowed, canonical, is_web, without_secrets
 
 FORMAT = 1
 ATTEMPTS = 4

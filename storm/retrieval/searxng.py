@@ -4,14 +4,14 @@ import re
 
 import orjson
 
-from storm.errors import SourceError, UsageError
+from storm.core.errors import SourceError, UsageError
+from storm.core.settings import Settings
+from storm.core.urls import is_web, without_secrets
 from storm.retrieval.duckduckgo import within_domains
 from storm.retrieval.search import Hit
-from storm.settings import Settings
 from storm.sources.documents import one_line
 from storm.sources.fetch import Fetcher
 from storm.sources.pacing import Pacer
-from storm.sources.urls import is_web, without_secrets
 
 INTERVAL = 1.0  # an instance passes each query on to engines that ban quick callers
 # To SearXNG `!wp` picks an engine, `!!g` redirects, `:fr` is a language and `<5` a timeout.

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from storm.errors import SourceError, StormError
-from storm.paths import cache_dir
-from storm.progress import Progress
-from storm.records import Document, Passage, Source, digest
+from storm.core.errors import SourceError, StormError
+from storm.core.paths import cache_dir
+from storm.core.progress import Progress
+from storm.core.records import Document, Passage, Source, digest
+from storm.core.settings import Settings
+from storm.core.steps import Steps
 from storm.retrieval.index import FORMAT, Index
-from storm.runs.steps import Steps
-from storm.settings import Settings
 from storm.sources.documents import MAX_BYTES, parse
 from storm.sources.files import holds_private_key, is_generated, list_files
 from storm.sources.named import LOCAL_TYPES, read_remote
@@ -70,10 +70,10 @@ def _readers_version() -> str:
         "sources/documents.py",
         "sources/files.py",
         "sources/walls.py",
-        "paths.py",
+        "core/paths.py",
         "retrieval/index.py",
-        "evidence/hygiene.py",
-        "evidence/words.py",
+        "core/hygiene.py",
+        "core/words.py",
     )
     files = [file for part in parts for file in sorted(package.glob(part))]
     return digest([file.read_text(encoding="utf-8") for file in files])[:12]

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Callable
 
-from storm.names import RetrieverName
-from storm.progress import Progress
+from storm.core.names import RetrieverName
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.steps import Steps
 from storm.retrieval import exa
 from storm.retrieval.arxiv import Arxiv
 from storm.retrieval.duckduckgo import DuckDuckGo
@@ -12,8 +14,6 @@ from storm.retrieval.exa_mcp import ExaMcp
 from storm.retrieval.protocol import Retriever
 from storm.retrieval.search import Engine, WebSearch, has_answered
 from storm.retrieval.searxng import Searxng
-from storm.runs.steps import Steps
-from storm.settings import Settings
 from storm.sources.fetch import Fetcher
 
 

@@ -10,18 +10,19 @@ import orjson
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from storm.errors import StormError, UsageError
-from storm.names import STAGES, Stage
-from storm.paths import write_atomic
-from storm.plans import Findings
-from storm.records import Conversation, Passage, Persona, Turn, Usage, digest
+from storm.core.errors import StormError, UsageError
+from storm.core.names import STAGES, Stage
+from storm.core.paths import write_atomic
+from storm.core.plans import Findings
+from storm.core.records import Conversation, Passage, Persona, Turn, Usage, digest
+from storm.core.settings import Settings, load, read_text
+from storm.core.slug import slug
+from storm.core.steps import Steps
+from storm.core.tree import Article, Study
 from storm.runs.public import public
-from storm.runs.slug import slug
-from storm.runs.steps import Steps
-from storm.settings import Settings, load, read_text
-from storm.tree import Article, Study
 
-FORMAT = 1
+FORMAT = 1  # of `run.json`
+NEWEST = 2  # of any file in a run
 T = TypeVar("T")
 # A stale stage was done once, but something before it has run or changed since.
 State = Literal["pending", "running", "done", "stale", "failed", "interrupted"]
@@ -109,7 +110,7 @@ class Run:
             return None
         try:
             value = orjson.loads(path.read_bytes())
-            if isinstance(value, dict) and value.get("format", FORMAT) != FORMAT:
+            if isinstance(value, dict) and value.get("format", 1) not in range(1, NEWEST + 1):
                 raise UsageError(f"{path} was written by a newer storm. Upgrade storm to open it.")
             return TypeAdapter(kind).validate_python(value)
         except (orjson.JSONDecodeError, ValidationError) as error:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from storm.settings import Settings
-from storm.sources.urls import without_secrets
+from storm.core.settings import Settings
+from storm.core.urls import without_secrets
 
 
 def public(settings: Settings) -> dict[str, Any]:

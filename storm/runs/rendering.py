@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from storm.names import Format
-from storm.progress import Progress
+from storm.core.names import Format
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.tree import Article
 from storm.render.formats import preflight, template_kind, write_formats
 from storm.render.links import local_path
 from storm.runs.folder import Run
-from storm.settings import Settings
-from storm.tree import Article
 
 CHOICES: dict[str, tuple[Format, ...]] = {
     "markdown": ("md",),

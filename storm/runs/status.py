@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from storm.errors import StormError
-from storm.names import Stage
-from storm.plans import Intake, Outline, Synthesis
-from storm.records import Record, Source, Usage
+from storm.core.errors import StormError
+from storm.core.names import Stage
+from storm.core.plans import Intake, Outline, Synthesis
+from storm.core.records import Record, Source, Usage
+from storm.core.tree import Article
 from storm.runs.folder import Run, State
-from storm.tree import Article
 
 FILES: dict[Stage, tuple[str, ...]] = {
     "intake": ("intake.json",),

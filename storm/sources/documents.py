@@ -9,13 +9,13 @@ from importlib import import_module
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from storm.errors import SourceError
-from storm.evidence.hygiene import clean, strip_markers
-from storm.evidence.words import split_sentences
-from storm.records import Document, Passage
+from storm.core.errors import SourceError
+from storm.core.hygiene import clean, strip_markers
+from storm.core.records import Document, Passage
+from storm.core.urls import without_secrets
+from storm.core.words import split_sentences
 from storm.sources import walls
 from storm.sources.formats.blocks import Block, Reading
-from storm.sources.urls import without_secrets
 
 MAX_BYTES = 100 * 2**20
 MAX_TEXT_BYTES = 20 * 2**20

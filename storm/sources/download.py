@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import httpx
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 from storm.sources import documents, guard
 from storm.sources.pacing import Refused
 

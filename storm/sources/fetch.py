@@ -9,15 +9,15 @@ from typing import Any, Generic, Self, TypeVar
 import httpx
 from protego import Protego
 
-from storm.errors import SourceError
-from storm.records import Document
-from storm.settings import Settings
+from storm.core.errors import SourceError
+from storm.core.records import Document
+from storm.core.settings import Settings
+from storm.core.urls import allowed, canonical, origin_of, without_secrets
 from storm.sources import walls
 from storm.sources.documents import parse
 from storm.sources.download import AGENT, Reply, download, new_client, web_address
 from storm.sources.labels import cited_as
 from storm.sources.pacing import Pacer, retrying
-from storm.sources.urls import allowed, canonical, origin_of, without_secrets
 
 T = TypeVar("T")
 

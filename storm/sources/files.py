@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from storm.errors import SourceError
-from storm.paths import decode
+from storm.core.errors import SourceError
+from storm.core.paths import decode
 
 MAX_FILES = 100_000
 MAX_DEPTH = 100

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 
 _NAT64 = ip_network("64:ff9b::/96")
 REMEDY = "If you trust that address, name it as a source"

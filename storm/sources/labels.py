@@ -1,6 +1,6 @@
 """Documents whose address is known better than their own text can claim."""
 
-from storm.records import Document
+from storm.core.records import Document
 from storm.sources.documents import iso_date, one_line, parse
 
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from storm.errors import UsageError
-from storm.evidence.hygiene import clean
-from storm.progress import Progress
-from storm.records import Document, Source
-from storm.settings import Settings
+from storm.core.errors import UsageError
+from storm.core.hygiene import clean
+from storm.core.progress import Progress
+from storm.core.records import Document, Source
+from storm.core.settings import Settings
+from storm.core.urls import without_secrets
 from storm.sources.files import list_files
-from storm.sources.urls import without_secrets
 
 if TYPE_CHECKING:
     from storm.sources.fetch import Fetcher

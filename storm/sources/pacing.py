@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 
 T = TypeVar("T")
 

@@ -2,8 +2,8 @@
 
 import re
 
-from storm.errors import SourceError
-from storm.records import Document
+from storm.core.errors import SourceError
+from storm.core.records import Document
 
 _TITLE = re.compile(
     rb"<title[^>]{0,200}>\s*(just a moment|attention required|access denied|are you a (robot|human)"

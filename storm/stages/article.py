@@ -6,22 +6,22 @@ from collections.abc import Sequence
 
 import dspy
 
-from storm.errors import ModelError
+from storm.core.errors import ModelError
+from storm.core.plans import Intake, Outline, Part, Synthesis
+from storm.core.records import Evidence
+from storm.core.tree import PROBLEM_HEADING, Article, Block, Paragraph, Section, Sentence
+from storm.core.words import terms
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.checker import Checker
 from storm.evidence.notes import note
 from storm.evidence.style import is_detail, is_tellable
 from storm.evidence.themes import in_order
-from storm.evidence.words import terms
-from storm.plans import Intake, Outline, Part, Synthesis
-from storm.records import Evidence
 from storm.stages import report
 from storm.stages.brief import Brief
 from storm.stages.infobox import Infobox
 from storm.stages.intake import assumptions
 from storm.stages.layout import as_blocks, remark, told_once
 from storm.stages.writer import Prose, Writer
-from storm.tree import PROBLEM_HEADING, Article, Block, Paragraph, Section, Sentence
 
 SAME_POINT = 0.55  # the lead has no room for two sides of one fact
 LEAD_WORDS = {"low": 25, "medium": 70, "high": 120}

@@ -5,11 +5,11 @@ from typing import Any
 
 import dspy
 
-from storm.errors import UnusableReply
+from storm.core.errors import UnusableReply
+from storm.core.names import Stage
+from storm.core.progress import Progress
+from storm.core.settings import Settings
 from storm.lm.models import Models
-from storm.names import Stage
-from storm.progress import Progress
-from storm.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from dataclasses import dataclass, field
 
 import dspy
 
+from storm.core.records import Conversation, Persona, Turn
+from storm.core.words import terms
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.essentials import defining, problems
 from storm.evidence.notes import note, shorten
 from storm.evidence.prose import sentences_in
-from storm.evidence.words import terms
-from storm.records import Conversation, Persona, Turn
 from storm.retrieval.library import Library
 from storm.retrieval.pool import SHORTLIST
 from storm.stages.brief import Brief

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from storm.core.hygiene import clean, strip_markers
+from storm.core.words import terms
 from storm.evidence.candidates import Candidate
-from storm.evidence.hygiene import clean, strip_markers
 from storm.evidence.notes import capitalised
-from storm.evidence.words import terms
 
 LONGEST_HEADING = 6  # words
 # Sections that code writes, or that an encyclopedia doesn't have.

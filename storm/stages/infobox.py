@@ -5,17 +5,17 @@ from itertools import islice
 
 import dspy
 
+from storm.core.records import Record
+from storm.core.tree import Row, Sentence, Table
+from storm.core.words import terms
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.exact import figures
 from storm.evidence.notes import capitalised, note, standing_alone
 from storm.evidence.prose import flaw
 from storm.evidence.style import is_detail
-from storm.evidence.words import terms
-from storm.records import Record
 from storm.stages.brief import Brief
 from storm.stages.headings import in_sentence_case
 from storm.stages.writer import Draft, Writer
-from storm.tree import Row, Sentence, Table
 
 FEWEST, MOST = 3, 7
 NOTES = 5

@@ -5,15 +5,15 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import islice
 
-from storm.errors import SourceError, UsageError
+from storm.core.errors import SourceError, UsageError
+from storm.core.plans import Finding, Findings
+from storm.core.progress import Progress
+from storm.core.records import Evidence, Source
+from storm.core.settings import Settings
+from storm.core.words import terms
 from storm.evidence.candidates import Candidate, Told
-from storm.evidence.words import terms
-from storm.plans import Finding, Findings
-from storm.progress import Progress
-from storm.records import Evidence, Source
 from storm.retrieval.pool import Pool
 from storm.retrieval.shelf import Shelf
-from storm.settings import Settings
 
 Opener = Callable[[Source], Awaitable[Shelf]]
 

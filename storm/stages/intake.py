@@ -5,13 +5,13 @@ from typing import Literal
 
 import dspy
 
-from storm.errors import UsageError
-from storm.evidence.hygiene import clean
-from storm.evidence.words import terms
-from storm.plans import Ambiguity, Intake
-from storm.progress import Progress
-from storm.records import Record
-from storm.settings import Settings
+from storm.core.errors import UsageError
+from storm.core.hygiene import clean
+from storm.core.plans import Ambiguity, Intake
+from storm.core.progress import Progress
+from storm.core.records import Record
+from storm.core.settings import Settings
+from storm.core.words import terms
 from storm.stages.brief import Brief
 
 FEWEST, MOST = 3, 7

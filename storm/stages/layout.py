@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from storm.core.records import Evidence
+from storm.core.tree import Block, Bullets, Code, Paragraph, Section, Sentence
+from storm.core.words import particulars, terms
 from storm.evidence.quotes import LEANS_BACK
-from storm.evidence.words import particulars, terms
-from storm.records import Evidence
-from storm.tree import Block, Bullets, Code, Paragraph, Section, Sentence
 
 PARAGRAPH = 5  # sentences, at most
 RETOLD = 0.75  # of a sentence's words

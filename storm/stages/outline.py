@@ -10,13 +10,13 @@ from collections.abc import Callable, Container, Mapping, Sequence
 
 import dspy
 
+from storm.core.plans import Outline, Part
+from storm.core.words import terms
 from storm.evidence.candidates import Candidate
 from storm.evidence.conventions import Conventions
 from storm.evidence.notes import capitalised, note, shorten
 from storm.evidence.offshoots import offshoots
 from storm.evidence.themes import group, in_order, keywords, period, typical
-from storm.evidence.words import terms
-from storm.plans import Outline, Part
 from storm.retrieval.pool import SHORTLIST, Pool
 from storm.stages.brief import Brief
 from storm.stages.headings import as_heading, in_sentence_case, misnames, sets_apart

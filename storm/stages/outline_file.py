@@ -6,10 +6,10 @@ from itertools import islice, pairwise
 
 from markdown_it import MarkdownIt
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
+from storm.core.plans import Outline, Part
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.themes import in_order
-from storm.plans import Outline, Part
 from storm.retrieval.pool import Pool
 from storm.stages.headings import RESERVED
 from storm.stages.outline import THEME

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import dspy
 
+from storm.core.records import Persona, Record
+from storm.core.words import terms
 from storm.evidence.notes import shorten
-from storm.evidence.words import terms
-from storm.records import Persona, Record
 from storm.retrieval.pool import Pool
 from storm.stages.brief import Brief
 

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import dspy
 
+from storm.core.hygiene import clean
+from storm.core.plans import Intake
+from storm.core.records import Record, Turn
+from storm.core.slug import slug
+from storm.core.words import terms
 from storm.evidence.alignment import align
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.checker import Checker, Claim
-from storm.evidence.hygiene import clean
 from storm.evidence.notes import note
 from storm.evidence.prose import NO_ANSWER, attributed, sentences_in
-from storm.evidence.words import terms
-from storm.plans import Intake
-from storm.records import Record, Turn
-from storm.runs.slug import slug
 from storm.stages.brief import Brief
 from storm.workflows.file import Phase
 

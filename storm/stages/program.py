@@ -6,8 +6,8 @@ from typing import Any
 import dspy
 import orjson
 
-from storm.errors import UsageError
-from storm.settings import read_text
+from storm.core.errors import UsageError
+from storm.core.settings import read_text
 from storm.stages.article import Author
 from storm.stages.dialogues import Dialogues
 from storm.stages.extraction import Extractor

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from itertools import islice, zip_longest
 
-from storm.evidence.candidates import Candidate, Told
-from storm.evidence.prose import attributed
-from storm.plans import Outline, Part, Synthesis
-from storm.records import Evidence
-from storm.retrieval.pool import Pool
-from storm.tree import (
+from storm.core.plans import Outline, Part, Synthesis
+from storm.core.records import Evidence
+from storm.core.tree import (
     Bullets,
     Contradiction,
     Paragraph,
     Section,
     Sentence,
 )
+from storm.evidence.candidates import Candidate, Told
+from storm.evidence.prose import attributed
+from storm.retrieval.pool import Pool
 
 WORDS_A_FINDING = 200  # of the planned length, for each key finding
 

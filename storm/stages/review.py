@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import dspy
 
+from storm.core.records import Conversation, Persona
+from storm.core.urls import host_of
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.notes import note, shorten
-from storm.records import Conversation, Persona
-from storm.sources.urls import host_of
 from storm.stages.brief import Brief
 
 CRITIC = Persona(

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from storm.core.records import Conversation
 from storm.evidence.candidates import Candidate, Told
 from storm.evidence.style import is_tellable
-from storm.records import Conversation
 from storm.retrieval.pool import Pool
 from storm.stages.brief import Brief
 

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 import dspy
 
+from storm.core.plans import Agreement, Answer, Findings, Synthesis
+from storm.core.records import Conversation, Evidence
+from storm.core.tree import Confidence, Contradiction
 from storm.evidence.alignment import align, borne_out
 from storm.evidence.candidates import Candidate
 from storm.evidence.checker import Checker
@@ -12,12 +15,9 @@ from storm.evidence.disputes import disputes, overtaken
 from storm.evidence.essentials import problems
 from storm.evidence.notes import note
 from storm.evidence.prose import NO_ANSWER, sentences_in
-from storm.plans import Agreement, Answer, Findings, Synthesis
-from storm.records import Conversation, Evidence
 from storm.retrieval.pool import SHORTLIST, Pool
 from storm.stages.brief import Brief
 from storm.stages.ingest import NOTES
-from storm.tree import Confidence, Contradiction
 
 MOST_AGREEMENTS = 10
 DISPUTES = 12  # pairs put to the checker

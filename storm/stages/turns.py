@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from storm.core.records import CitedSource, Evidence, Turn
 from storm.evidence.alignment import borne_out
 from storm.evidence.prose import NO_ANSWER, attributed, sentences_in
-from storm.records import CitedSource, Evidence, Turn
 
 
 def logged_turn(

@@ -7,6 +7,9 @@ from itertools import pairwise
 
 import dspy
 
+from storm.core.records import Evidence
+from storm.core.tree import Dropped, Sentence
+from storm.core.urls import host_of, is_web
 from storm.evidence.alignment import align
 from storm.evidence.checker import Checker, Claim
 from storm.evidence.notes import note, standing_alone, without_retelling
@@ -20,11 +23,8 @@ from storm.evidence.prose import (
     sentences_in,
 )
 from storm.evidence.quotes import LEANS_BACK
-from storm.records import Evidence
-from storm.sources.urls import host_of, is_web
 from storm.stages.brief import Brief
 from storm.stages.layout import ORPHANED
-from storm.tree import Dropped, Sentence
 
 NOTES = 5  # in one call of a hosted model
 SHORT_QUOTATION = 30  # words

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from storm.evidence.words import split_sentences, words
+from storm.core.words import split_sentences, words
 from storm.render.text import GENERATED
 from storm.sources.formats.front_matter import split_front_matter
 from storm.sources.formats.markdown import require_shallow

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from storm.evidence.words import split_sentences, terms
-from storm.records import Document, Passage
+from storm.core.records import Document, Passage
+from storm.core.words import split_sentences, terms
 
 MOST_SENTENCES = 5
 MOST_WORDS = 160

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from storm.errors import GateFailed, SourceError, UsageError
+from storm.core.errors import GateFailed, SourceError, UsageError
+from storm.core.hygiene import clean
+from storm.core.paths import cache_dir
+from storm.core.progress import Progress
+from storm.core.records import Record
+from storm.core.settings import Settings, read_text
+from storm.core.steps import Steps
+from storm.core.urls import without_secrets
 from storm.evidence.checker import Verdict, choose_checker
-from storm.evidence.hygiene import clean
 from storm.lm.models import Backends, Models
-from storm.paths import cache_dir
-from storm.progress import Progress
-from storm.records import Record
-from storm.runs.steps import Steps
-from storm.settings import Settings, read_text
-from storm.sources.urls import without_secrets
 from storm.verify.cited import Cited, Statement, read_cited
 from storm.verify.nearest import Page
 from storm.verify.support import Case, decide, prepare

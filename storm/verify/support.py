@@ -8,12 +8,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from storm.core.words import terms, words
 from storm.evidence import exact
 from storm.evidence.checker import Checker, Claim, Verdict, premise
 from storm.evidence.claims import is_english, refused
 from storm.evidence.entailment import Score
 from storm.evidence.quantities import changed_digits, changed_figure
-from storm.evidence.words import terms, words
 from storm.verify.cited import Statement
 from storm.verify.nearest import Excerpt, Page, in_context, nearest
 

@@ -11,16 +11,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from storm.errors import SourceError
-from storm.paths import decode
-from storm.progress import Progress
-from storm.records import Document
-from storm.settings import Settings
+from storm.core.errors import SourceError
+from storm.core.paths import decode
+from storm.core.progress import Progress
+from storm.core.records import Document
+from storm.core.settings import Settings
+from storm.core.urls import canonical, is_web, without_secrets
 from storm.sources import files, guard
 from storm.sources.documents import MAX_BYTES, parse
 from storm.sources.fetch import Fetcher
 from storm.sources.formats.front_matter import split_front_matter
-from storm.sources.urls import canonical, is_web, without_secrets
 from storm.verify.nearest import Page
 
 _PLACE = re.compile(r"#.*|:[0-9]+(?:-[0-9]+)?$")

@@ -8,8 +8,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from storm.errors import UsageError
-from storm.progress import Progress
+from storm.core.errors import UsageError
+from storm.core.progress import Progress
 from storm.workflows.file import Phase
 
 SHOWN = 2000  # bytes from the end of a failed command's output

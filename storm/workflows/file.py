@@ -12,10 +12,10 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import Field, StringConstraints, field_validator
 
-from storm.errors import UsageError
-from storm.records import Persona, Record
-from storm.runs.slug import slug
-from storm.settings import in_lower_case, read_toml, validate
+from storm.core.errors import UsageError
+from storm.core.records import Persona, Record
+from storm.core.settings import in_lower_case, read_toml, validate
+from storm.core.slug import slug
 
 MOST_PHASES = 50
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]

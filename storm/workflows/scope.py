@@ -1,10 +1,10 @@
 """Which of a run's sources, and which part of the web, a phase may read."""
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
+from storm.core.settings import Settings
+from storm.core.urls import allowed, domain, is_web, without_secrets
 from storm.retrieval.library import Library
-from storm.settings import Settings
 from storm.sources.named import distinct
-from storm.sources.urls import allowed, domain, is_web, without_secrets
 from storm.workflows.file import Phase
 
 

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from storm.errors import GateFailed
+from storm.core.errors import GateFailed
+from storm.core.plans import Intake
+from storm.core.records import Conversation, Persona
+from storm.core.slug import slug
 from storm.evidence.candidates import Candidate
-from storm.plans import Intake
-from storm.records import Conversation, Persona
 from storm.retrieval.library import Library
-from storm.runs.slug import slug
 from storm.stages.brief import Brief
 from storm.stages.dialogues import Dialogue
 from storm.stages.phases import distilled, fans_out, supported
@@ -19,7 +19,7 @@ from storm.workflows.file import Phase, as_text
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PhaseResult:
     log: Conversation
     library: Library
     findings: list[str]  # all that later phases see
@@ -56,7 +56,7 @@ async def in_phases(
         if slug(persona.name) not in taken
     ]
 
-    async def after_its_needs(phase: Phase) -> Outcome:
+    async def after_its_needs(phase: Phase) -> PhaseResult:
         earlier = [finding for need in phase.needs for finding in (await tasks[need]).findings]
         return await _phase(bench, brief, library, phase, earlier)
 
@@ -77,7 +77,7 @@ async def in_phases(
 
 async def _phase(
     bench: Workbench, brief: Brief, whole: Library, phase: Phase, earlier: list[str]
-) -> Outcome:
+) -> PhaseResult:
     program, turns, save = bench.program, brief.settings.plan.turns, bench.run.write_conversation
     library = await bench.library_of(phase, whole)
     dialogue = Dialogue(phase.persona, list(phase.questions))
@@ -125,4 +125,4 @@ async def _phase(
         )
     if reason:
         brief.progress.warn(f"Phase '{phase.name}' found nothing. {library.searched()}")
-    return Outcome(dialogue.log(), library, findings)
+    return PhaseResult(dialogue.log(), library, findings)

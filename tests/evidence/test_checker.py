@@ -6,14 +6,14 @@ import httpx2
 import huggingface_hub
 import pytest
 
-from storm import extras
-from storm.errors import ModelError, UsageError
+from storm.core import extras
+from storm.core.errors import ModelError, UsageError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.steps import Steps
 from storm.evidence import entailment
 from storm.evidence.checker import Claim, choose_checker
 from storm.lm.models import Backends, Models
-from storm.progress import Progress
-from storm.runs.steps import Steps
-from storm.settings import Settings
 from tests.mocks.chat import ChatServer, Fault, script
 
 BUILT = "The harbour board hired Tern Works to build the barrier, which opened in June 2014."

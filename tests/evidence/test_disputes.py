@@ -1,8 +1,8 @@
 import pytest
 
+from storm.core.records import Passage
 from storm.evidence.disputes import disputes, overtaken
 from storm.evidence.quotes import evidence_in
-from storm.records import Passage
 from storm.retrieval.pool import Pool
 from tests.retrieval.test_pool import pool_of
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storm.evidence.hygiene import clean, strip_markers
+from storm.core.hygiene import clean, strip_markers
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
+from storm.core.records import Evidence
 from storm.evidence.prose import flaw, is_spliced
-from storm.records import Evidence
 
 
 def cited(*quotes):

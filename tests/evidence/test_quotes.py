@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from storm.core.records import Evidence, Passage
+from storm.core.words import terms
 from storm.evidence.notes import note, without_retelling
 from storm.evidence.quotes import evidence_in, spans
-from storm.evidence.words import terms
-from storm.records import Evidence, Passage
 
 
 def quotes(text, **place):

@@ -1,10 +1,10 @@
 import pytest
 
+from storm.core.records import Passage
 from storm.evidence.candidates import Candidate
 from storm.evidence.prose import flaw
 from storm.evidence.quotes import evidence_in
 from storm.evidence.style import is_tellable
-from storm.records import Passage
 
 
 def candidate(quote, url="https://news.example/a"):

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
+from storm.core.progress import Progress
+from storm.core.records import Passage
 from storm.extract.schema import Field, read_schema
 from storm.extract.values import checked
-from storm.progress import Progress
-from storm.records import Passage
 from tests.mocks.site import Site, page
 from tests.mocks.steps import asked, teach
 

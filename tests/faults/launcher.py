@@ -156,7 +156,7 @@ if __name__ == "__main__":
     for name in WARM:
         import_module(name)
     for encoding in ("utf-8", "cp1252"):
-        import_module("storm.paths").decode("Café, to load the tables.".encode(encoding))
+        import_module("storm.core.paths").decode("Café, to load the tables.".encode(encoding))
     gc.freeze()
     for line in sys.stdin:
         print(json.dumps(_launch(*json.loads(line))), flush=True)

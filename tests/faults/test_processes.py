@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from storm.background import Background
 from storm.cli import session
-from storm.errors import StormError
+from storm.core.background import Background
+from storm.core.errors import StormError
 from storm.runs.folder import Run
 from tests.faults import chaos
 from tests.faults.launcher import Launcher, Stop

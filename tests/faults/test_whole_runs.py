@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from storm.paths import cache_dir
+from storm.core.paths import cache_dir
 from storm.runs.folder import Run
 from storm.sources import pacing
 from tests.mocks import exa, zephyr

@@ -15,11 +15,12 @@ from types import SimpleNamespace
 import dspy
 import pytest
 
-from storm import consent, knowledge
+from storm import knowledge
 from storm.cli.app import main
+from storm.core import consent
+from storm.core.paths import shipped, write_atomic
+from storm.core.progress import Progress
 from storm.knowledge import memory
-from storm.paths import shipped, write_atomic
-from storm.progress import Progress
 from storm.stages.program import Program
 from tests.mocks import exa, zephyr
 from tests.mocks.chat import ChatServer

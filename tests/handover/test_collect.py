@@ -4,9 +4,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from storm.core.records import Passage
+from storm.core.tree import PROBLEM_HEADING
 from storm.handover.grounding import whole_quote
-from storm.records import Passage
-from storm.tree import PROBLEM_HEADING
 from tests.mocks import zephyr
 from tests.mocks.exa import Exa, result
 

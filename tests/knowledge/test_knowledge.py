@@ -7,13 +7,13 @@ import yaml
 from typer.testing import CliRunner
 
 from storm.cli.memory import app
-from storm.errors import StormError, UsageError
+from storm.core.errors import StormError, UsageError
+from storm.core.paths import data_dir
+from storm.core.progress import Progress
+from storm.core.records import Evidence
+from storm.core.settings import Settings
+from storm.core.tree import PROBLEM_HEADING, Article, Paragraph, Section, Sentence
 from storm.knowledge import keep, memory, open_knowledge
-from storm.paths import data_dir
-from storm.progress import Progress
-from storm.records import Evidence
-from storm.settings import Settings
-from storm.tree import PROBLEM_HEADING, Article, Paragraph, Section, Sentence
 
 VAULT = Settings(vault="vault")
 REMEMBER = Settings(remember=True)

@@ -1,11 +1,11 @@
 import dspy
 import pytest
 
+from storm.core.progress import Progress
+from storm.core.settings import load
+from storm.core.steps import Steps
 from storm.lm import client
 from storm.lm.models import Backends, Models
-from storm.progress import Progress
-from storm.runs.steps import Steps
-from storm.settings import load
 
 
 @pytest.fixture(autouse=True)

@@ -15,10 +15,10 @@ import httpx
 import pytest
 
 import storm
-from storm.errors import ModelError
+from storm.core.errors import ModelError
+from storm.core.progress import Progress
 from storm.lm import engine, weights
 from storm.lm.optimise import LeanAdapter, language_model
-from storm.progress import Progress
 
 xllamacpp = pytest.importorskip("xllamacpp")
 
@@ -73,9 +73,9 @@ import asyncio, os, signal, sys, dspy, pathlib
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 from storm.lm import engine
 from storm.lm.models import Backends, Models
-from storm.progress import Progress
-from storm.runs.steps import Steps
-from storm.settings import Settings
+from storm.core.progress import Progress
+from storm.core.steps import Steps
+from storm.core.settings import Settings
 
 async def main(settings):
     async with Backends(settings, Progress()) as backends:

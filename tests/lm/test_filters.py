@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from storm.errors import UnusableReply
+from storm.core.errors import UnusableReply
 from tests.mocks.chat import ChatServer, Fault
 
 GOOD = "The Moon pulls the sea."

@@ -5,7 +5,7 @@ import dspy
 import pytest
 from pydantic import BaseModel
 
-from storm.errors import BudgetSpent, ModelError, UnusableReply, UsageError
+from storm.core.errors import BudgetSpent, ModelError, UnusableReply, UsageError
 from storm.lm import client, limits
 from tests.mocks.chat import ChatServer, Fault, in_groups, script
 

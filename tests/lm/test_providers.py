@@ -8,8 +8,8 @@ import dspy
 import pytest
 
 import storm
-from storm import extras
-from storm.errors import ModelError, UsageError
+from storm.core import extras
+from storm.core.errors import ModelError, UsageError
 from storm.lm.optimise import LeanAdapter, language_model
 from storm.lm.routes import resolve
 from tests.mocks.chat import ChatServer, Fault, script
@@ -144,9 +144,9 @@ def test_a_priced_call_contacts_only_its_server_and_leaves_nothing_at_home(tmp_p
     program = """
 import asyncio, pathlib, sys
 from storm.lm.models import Backends, Models
-from storm.progress import Progress
-from storm.runs.steps import Steps
-from storm.settings import Settings
+from storm.core.progress import Progress
+from storm.core.steps import Steps
+from storm.core.settings import Settings
 
 async def main(settings):
     async with Backends(settings, Progress()) as backends:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from storm.errors import UnusableReply
+from storm.core.errors import UnusableReply
 from storm.lm import replies
 
 GOOD = "The Moon pulls the sea."

@@ -4,11 +4,11 @@ import threading
 
 import pytest
 
-from storm.errors import BudgetSpent
+from storm.core.errors import BudgetSpent
+from storm.core.settings import Settings
+from storm.core.steps import Steps
 from storm.lm.limits import Budget, Price
 from storm.lm.models import Backends, Models
-from storm.runs.steps import Steps
-from storm.settings import Settings
 from tests.mocks import zephyr
 from tests.mocks.chat import ChatServer, in_groups, script
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from storm.core.slug import slug
 from storm.runs.folder import Run
-from storm.runs.slug import slug
 from tests.mocks.chat import Fault
 
 

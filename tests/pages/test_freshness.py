@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from storm.core.paths import shipped
 from storm.pages import checkout
-from storm.paths import shipped
 
 ISOLATED = """
 import sys

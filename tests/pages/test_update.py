@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from storm.core.records import Evidence
+from storm.core.tree import Article
 from storm.pages.mend import mended
-from storm.records import Evidence
-from storm.tree import Article
 from tests.mocks.scribe import step_of
 
 

@@ -1,6 +1,6 @@
 """Article trees for the rendering tests. The town, its barrier and the sources are invented."""
 
-from storm.records import (
+from storm.core.records import (
     CitedSource,
     Conversation,
     Evidence,
@@ -9,7 +9,7 @@ from storm.records import (
     Turn,
     digest,
 )
-from storm.tree import (
+from storm.core.tree import (
     PROBLEM_HEADING,
     Article,
     Bullets,

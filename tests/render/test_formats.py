@@ -10,14 +10,14 @@ import pptx
 import pypdfium2
 import pytest
 
-from storm import extras
-from storm.errors import UsageError
-from storm.progress import Progress
+from storm.core import extras
+from storm.core.errors import UsageError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.tree import PROBLEM_HEADING, Bullets, Study, Table
 from storm.render import pdf
 from storm.render.formats import preflight, write_formats
 from storm.render.text import GENERATED, line
-from storm.settings import Settings
-from storm.tree import PROBLEM_HEADING, Bullets, Study, Table
 from tests.render import samples
 from tests.render.samples import brief, paragraph, says, section
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from storm.errors import StormError, UsageError
+from storm.core.errors import StormError, UsageError
 from storm.render.google import SLIDES_TYPE, upload_slides
 
 

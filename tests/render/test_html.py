@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from storm.progress import Progress
+from storm.core.progress import Progress
+from storm.core.settings import Settings
 from storm.render.formats import write_formats
-from storm.settings import Settings
 from tests.render import samples
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -8,11 +8,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
+from storm.core.tree import Bullets, Code, Row, Sentence, Table
 from storm.render.formats import template_kind
 from storm.render.markdown import render_markdown
 from storm.render.text import GENERATED, plain
-from storm.tree import Bullets, Code, Row, Sentence, Table
 from tests.render import samples
 from tests.render.samples import brief, paragraph, quote, says, section
 

@@ -7,11 +7,11 @@ import pptx
 import pypdfium2
 import pytest
 
-from storm.errors import UsageError
-from storm.progress import Progress
+from storm.core.errors import UsageError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.tree import PROBLEM_HEADING, Sentence, Study
 from storm.render.formats import preflight, write_formats
-from storm.settings import Settings
-from storm.tree import PROBLEM_HEADING, Sentence, Study
 from tests.render import samples
 from tests.render.samples import brief, paragraph, quote, says, section
 

@@ -1,5 +1,5 @@
+from storm.core.records import Passage, Source
 from storm.evidence.quotes import evidence_in
-from storm.records import Passage, Source
 from storm.retrieval.pool import Pool
 from storm.stages.ingest import findings
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from storm.core.settings import PLANS
 from storm.runs.folder import Run
-from storm.settings import PLANS
 from storm.stages import ingest
 from tests.mocks import mcp_services, zephyr
 from tests.mocks.scribe import step_of

@@ -1,7 +1,7 @@
+from storm.core.records import Passage
 from storm.evidence.candidates import Told
 from storm.evidence.quotes import evidence_in
 from storm.evidence.themes import in_order
-from storm.records import Passage
 from storm.retrieval.pool import Pool
 
 STORY = "The Alton mill burned down in 1902. The Alton mill was rebuilt in brick."
@@ -48,7 +48,7 @@ def test_events_are_put_in_order():
 
 
 def test_the_real_search_model_finds_meaning_without_shared_words():
-    from storm.progress import Progress
+    from storm.core.progress import Progress
     from storm.retrieval import embeddings
 
     if not embeddings.is_cached():

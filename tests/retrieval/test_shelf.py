@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storm.errors import SourceError
-from storm.paths import cache_dir
-from storm.progress import Progress
+from storm.core.errors import SourceError
+from storm.core.paths import cache_dir
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.steps import Steps
 from storm.retrieval.index import Index
 from storm.retrieval.shelf import open_shelf
-from storm.runs.steps import Steps
-from storm.settings import Settings
 from storm.sources.documents import parse
 from storm.sources.fetch import Fetcher
 from storm.sources.named import name_sources

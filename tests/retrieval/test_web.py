@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from storm.errors import SourceError, StormError, UsageError
-from storm.progress import Progress
+from storm.core.errors import SourceError, StormError, UsageError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.steps import Steps
 from storm.retrieval import arxiv, duckduckgo, exa_mcp, searxng
 from storm.retrieval.web import web_retrievers
-from storm.runs.steps import Steps
-from storm.settings import Settings
 from storm.sources import guard, pacing
 from storm.sources.fetch import Fetcher
 from tests.mocks import mcp_services

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from storm.names import STAGES
+from storm.core.names import STAGES
 from storm.runs.folder import Run
 from tests.mocks import zephyr
 from tests.mocks.chat import Fault

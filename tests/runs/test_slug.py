@@ -3,8 +3,8 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from storm.core.slug import slug
 from storm.runs.folder import Run
-from storm.runs.slug import slug
 
 
 @given(st.text())

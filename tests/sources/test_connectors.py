@@ -6,10 +6,10 @@ import pytest
 from mcp.server import MCPServer
 from mcp.shared.exceptions import MCPError
 
-from storm import consent
-from storm.errors import SourceError, UsageError
-from storm.progress import Progress
-from storm.settings import Settings
+from storm.core import consent
+from storm.core.errors import SourceError, UsageError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
 from storm.sources import connectors, pacing
 from storm.sources.connectors import preset, reading
 from tests.mocks import mcp_services

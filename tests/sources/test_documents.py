@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 from storm.sources import documents
 from storm.sources.documents import parse
 

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from storm.errors import SourceError
-from storm.settings import Settings
+from storm.core.errors import SourceError
+from storm.core.settings import Settings
 from storm.sources import documents, download, guard, pacing
 from storm.sources.fetch import Fetcher
 from tests.mocks.site import Response, Site, page, redirect

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
 from storm.sources.files import is_generated, list_files
 from storm.sources.named import name_sources
 

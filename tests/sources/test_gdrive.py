@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from storm.errors import SourceError, UsageError
-from storm.progress import Progress
-from storm.settings import Settings
+from storm.core.errors import SourceError, UsageError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
 from storm.sources import connectors, pacing
 from storm.sources.connectors import gdrive
 

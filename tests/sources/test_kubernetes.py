@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from storm import consent
-from storm.errors import SourceError
-from storm.progress import Progress
-from storm.settings import Settings
+from storm.core import consent
+from storm.core.errors import SourceError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
 from storm.sources import connectors
 from tests.mocks.kubernetes import PASSWORD
 

@@ -24,13 +24,13 @@ from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (450 << 20, 450 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
-from storm.errors import StormError
+from storm.core.errors import StormError
 from storm.extract.schema import read_schema
-from storm.persona_files import load_persona
-from storm.progress import Progress
+from storm.core.persona_files import load_persona
+from storm.core.progress import Progress
 from storm.retrieval.shelf import open_shelf
-from storm.runs.steps import Steps
-from storm.settings import Settings
+from storm.core.steps import Steps
+from storm.core.settings import Settings
 from storm.sources.fetch import Fetcher
 from storm.sources.named import name_sources
 from storm.verify import verify_file

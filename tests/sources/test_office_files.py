@@ -12,7 +12,7 @@ from docx.oxml.ns import nsdecls
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 from storm.sources.documents import parse
 from tests.mocks.pdf import pdf
 

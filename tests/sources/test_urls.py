@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storm.settings import Settings
-from storm.sources.urls import allowed, canonical, without_secrets
+from storm.core.settings import Settings
+from storm.core.urls import allowed, canonical, without_secrets
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
-from storm.evidence.words import terms
+from storm.core.tree import Paragraph, Section, Sentence
+from storm.core.words import terms
 from storm.stages.layout import told_once
-from storm.tree import Paragraph, Section, Sentence
 
 STORY = frozenset(terms("Alton mill fire county inquiry weavers killed"))
 

@@ -2,16 +2,16 @@
 
 import pytest
 
-from storm import extras
+from storm.core import extras
+from storm.core.progress import Progress
+from storm.core.records import Passage
+from storm.core.settings import Settings
+from storm.core.steps import Steps
 from storm.evidence.checker import choose_checker
 from storm.evidence.quotes import evidence_in
 from storm.lm import engine, weights
 from storm.lm.backends import Backends
 from storm.lm.models import Models
-from storm.progress import Progress
-from storm.records import Passage
-from storm.runs.steps import Steps
-from storm.settings import Settings
 from storm.stages.brief import Brief
 from storm.stages.writer import Prose, Writer
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from storm.core.tree import Sentence
 from storm.render.markdown import render_markdown
-from storm.tree import Sentence
 from storm.verify.cited import read_cited
 from tests.render import samples
 

@@ -5,13 +5,13 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from storm import extras
 from storm.cli.verify import verify
-from storm.errors import GateFailed, UsageError
-from storm.progress import Progress
+from storm.core import extras
+from storm.core.errors import GateFailed, UsageError
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.core.tree import PROBLEM_HEADING, Row, Sentence, Table
 from storm.render.markdown import render_markdown
-from storm.settings import Settings
-from storm.tree import PROBLEM_HEADING, Row, Sentence, Table
 from storm.verify import verify_file
 from tests.mocks.chat import ChatServer, script
 from tests.mocks.site import Site, page

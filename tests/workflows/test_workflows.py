@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
 from storm.workflows.file import read_workflow
 from tests.mocks import zephyr
 from tests.mocks.exa import Exa, result

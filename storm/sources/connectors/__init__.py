@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
-from storm.errors import SourceError, UsageError
-from storm.extras import require
-from storm.progress import Progress
-from storm.records import Document
-from storm.settings import Settings
+from storm.core.errors import SourceError, UsageError
+from storm.core.extras import require
+from storm.core.progress import Progress
+from storm.core.records import Document
+from storm.core.settings import Settings
+from storm.core.urls import is_web, without_secrets
 from storm.sources.connectors import gdrive
 from storm.sources.connectors.preset import SHIPPED, load
-from storm.sources.urls import is_web, without_secrets
 
 SEARCH_SERVER = "exa"  # the entry in `servers` that --retriever mcp uses: no source
 

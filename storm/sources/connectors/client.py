@@ -15,15 +15,15 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
 from mcp.types import CallToolResult, TextContent
 
-from storm import consent
-from storm.errors import SourceError, StormError, UsageError
-from storm.progress import Progress
-from storm.records import digest
-from storm.settings import Server
+from storm.core import consent
+from storm.core.errors import SourceError, StormError, UsageError
+from storm.core.progress import Progress
+from storm.core.records import digest
+from storm.core.settings import Server
+from storm.core.urls import is_web, without_secrets
 from storm.sources.connectors import SEARCH_SERVER
 from storm.sources.connectors.preset import Preset
 from storm.sources.pacing import Refused
-from storm.sources.urls import is_web, without_secrets
 
 MAX_TOOL_PAGES = 20
 WORTH_WAITING = 60  # seconds: for a quota by the minute, but not for one by the hour

@@ -10,9 +10,9 @@ from typing import Any
 
 import orjson
 
-from storm.errors import SourceError, UsageError
-from storm.progress import Progress
-from storm.records import Document
+from storm.core.errors import SourceError, UsageError
+from storm.core.progress import Progress
+from storm.core.records import Document
 from storm.sources.pacing import retrying
 
 SCHEME = "gdrive"

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from storm.errors import UsageError
-from storm.records import Record
-from storm.settings import read_toml, validate
+from storm.core.errors import UsageError
+from storm.core.records import Record
+from storm.core.settings import read_toml, validate
 
 _FOLDER = Path(__file__).parent / "presets"
 SHIPPED = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))

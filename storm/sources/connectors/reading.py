@@ -17,16 +17,16 @@ from jinja2 import StrictUndefined, TemplateError, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from mcp.types import CallToolResult, EmbeddedResource, TextResourceContents
 
-from storm.errors import SourceError
-from storm.paths import decode
-from storm.progress import Progress
-from storm.records import Document
-from storm.settings import Server
+from storm.core.errors import SourceError
+from storm.core.paths import decode
+from storm.core.progress import Progress
+from storm.core.records import Document
+from storm.core.settings import Server
+from storm.core.urls import canonical, is_web, origin_of, without_secrets
 from storm.sources.connectors.client import Session, text_of
 from storm.sources.connectors.preset import Call, Read, Text
 from storm.sources.labels import from_text
 from storm.sources.pacing import retrying
-from storm.sources.urls import canonical, is_web, origin_of, without_secrets
 
 ATTEMPTS = 3
 MAX_PAGES = 20  # of one call

@@ -5,9 +5,9 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from storm.errors import SourceError
-from storm.paths import decode
-from storm.records import PassageKind
+from storm.core.errors import SourceError
+from storm.core.paths import decode
+from storm.core.records import PassageKind
 
 BULLET = re.compile(r"(?:[-*+•◦▪‣●■]|\(?\d{1,3}[.)])\s+")
 SENTENCE_END = re.compile(r"""[.!?:。！？]["'”’)\]]*$""")

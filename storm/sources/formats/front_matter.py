@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 
 MAX_CHARACTERS = 20_000
 # Without a first key, a leading `---` is only a horizontal rule.

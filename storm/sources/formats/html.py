@@ -7,7 +7,7 @@ from typing import Any
 import lxml.html
 from lxml.etree import ParserError
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 from storm.sources.formats import markdown
 from storm.sources.formats.blocks import Block, Reading, row_text, text_of
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from storm.evidence.words import split_sentences
+from storm.core.words import split_sentences
 from storm.sources.formats.blocks import BULLET, SENTENCE_END, Block, rejoin, row_text
 from storm.sources.formats.grid import rows_of, table_at
 from storm.sources.formats.lines import CAPTION, FIGURE, Line, Word, line_text, lines_of

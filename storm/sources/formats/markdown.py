@@ -7,8 +7,8 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from storm.errors import SourceError
-from storm.evidence.hygiene import strip_markers
+from storm.core.errors import SourceError
+from storm.core.hygiene import strip_markers
 from storm.sources.formats.blocks import SENTENCE_END, Block, Reading, rejoin, row_text, text_of
 from storm.sources.formats.front_matter import split_front_matter
 

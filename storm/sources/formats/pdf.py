@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 from storm.sources.formats.blocks import Reading
 from storm.sources.formats.glyphs import words_of
 from storm.sources.formats.layout import arrange

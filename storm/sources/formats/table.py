@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 from storm.sources.formats.blocks import Block, Reading, row_text, text_of
 
 _END = "end"  # a last row of our own, which an unclosed quote would swallow

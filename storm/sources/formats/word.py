@@ -12,7 +12,7 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import parse_xml
 from lxml.etree import XMLSyntaxError
 
-from storm.errors import SourceError
+from storm.core.errors import SourceError
 from storm.sources.formats.blocks import Block, Reading, rejoin, row_text
 
 MAX_EXPANDED = 300 * 2**20

@@ -1,8 +1,8 @@
 """A search of all that a run has read."""
 
-from storm.errors import UsageError
-from storm.evidence.words import words
-from storm.records import Document, Passage
+from storm.core.errors import UsageError
+from storm.core.records import Document, Passage
+from storm.core.words import words
 from storm.retrieval.index import Index
 from storm.runs.folder import Run
 

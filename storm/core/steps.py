@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from storm.errors import StormError
-from storm.names import Stage
-from storm.paths import remove_folder, write_atomic
-from storm.records import digest
+from storm.core.errors import StormError
+from storm.core.names import Stage
+from storm.core.paths import remove_folder, write_atomic
+from storm.core.records import digest
 
 T = TypeVar("T")
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from storm.errors import UsageError
-from storm.paths import shipped
-from storm.records import Persona
-from storm.settings import read_toml, validate
+from storm.core.errors import UsageError
+from storm.core.paths import shipped
+from storm.core.records import Persona
+from storm.core.settings import read_toml, validate
 
 
 def persona_file(name: str) -> Path:

@@ -5,8 +5,8 @@ from typing import Any
 
 import orjson
 
-from storm.errors import UsageError
-from storm.settings import read_text
+from storm.core.errors import UsageError
+from storm.core.settings import read_text
 
 MAX_DEPTH = 40
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from storm.names import Format, Stage
-from storm.records import Record, Usage
+from storm.core.names import Format, Stage
+from storm.core.records import Record, Usage
 
 
 class Result(Record):

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from storm.errors import UsageError
+from storm.core.errors import UsageError
 
 MODULES = {
     "local": ("xllamacpp", "gguf", "onnxruntime", "transformers", "torch"),

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from storm.records import Conversation, Evidence, Record, Source
+from storm.core.records import Conversation, Evidence, Record, Source
 
 PROBLEM_HEADING = "What Problem It Is Solving"
 
 # A note is storm's own remark ("The sources state no problem"), and the only uncited sentence.
-Outcome = Literal["written", "repaired", "quoted", "note"]
+Provenance = Literal["written", "repaired", "quoted", "note"]
 
 
 class Sentence(Record):
@@ -18,7 +18,8 @@ class Sentence(Record):
 
     text: str
     citations: tuple[Evidence, ...] = ()
-    outcome: Outcome = "written"
+    outcome: Provenance = "written"
+    depth: Annotated[int, Field(ge=0, le=3)] = 0  # in a list: under how many items it is nested
 
 
 class Paragraph(Record):
@@ -27,14 +28,26 @@ class Paragraph(Record):
 
 
 class Bullets(Record):
+    """One sentence an item. `ordered` numbers the outermost items."""
+
     kind: Literal["list"] = "list"
     sentences: tuple[Sentence, ...]
+    ordered: bool = False
 
 
 class Code(Record):
     kind: Literal["code"] = "code"
     code: str
     citations: tuple[Evidence, ...] = ()
+    language: str = ""  # as a Markdown fence names it
+
+
+class Quotation(Record):
+    """A block quotation: `words` stand in their citation word for word."""
+
+    kind: Literal["quotation"] = "quotation"
+    words: Sentence
+    speaker: str = ""
 
 
 class Row(Record):
@@ -49,7 +62,25 @@ class Table(Record):
     rows: tuple[Row, ...]
 
 
-Block = Annotated[Paragraph | Bullets | Code | Table, Field(discriminator="kind")]
+class Timeline(Record):
+    """Events in their order. A row's label is its date."""
+
+    kind: Literal["timeline"] = "timeline"
+    rows: tuple[Row, ...]
+
+
+class Grid(Record):
+    """A table with columns. A row has a cell for each, which is cited or else None (empty)."""
+
+    kind: Literal["grid"] = "grid"
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Sentence | None, ...], ...]
+    caption: str = ""
+
+
+Block = Annotated[
+    Paragraph | Bullets | Code | Quotation | Table | Timeline | Grid, Field(discriminator="kind")
+]
 Confidence = Literal["high", "medium", "low", "none"]
 Role = Literal["body", "problem", "question", "findings", "contradictions", "gaps"]
 
@@ -86,7 +117,7 @@ class Contradiction(Record):
 class Article(Record):
     """In reading order: lead, infobox, problem, sections. A report's lead is its summary."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # 2 only added kinds of block and fields with defaults
     title: str
     kind: Literal["article", "report"] = "article"
     language: str = "en"
@@ -126,8 +157,12 @@ class Article(Record):
 
 
 def sentences_of(block: Block) -> tuple[Sentence, ...]:
-    if isinstance(block, Table):
+    if isinstance(block, Table | Timeline):
         return tuple(row.value for row in block.rows)
+    if isinstance(block, Grid):
+        return tuple(cell for row in block.rows for cell in row if cell)
+    if isinstance(block, Quotation):
+        return (block.words,)
     return () if isinstance(block, Code) else block.sentences
 
 

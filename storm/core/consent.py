@@ -13,12 +13,12 @@ from pathlib import Path
 
 import orjson
 
-from storm.errors import UsageError
-from storm.paths import data_dir, write_atomic
-from storm.progress import Progress
-from storm.records import digest
-from storm.settings import OwnAddress
-from storm.sources.urls import origin_of, without_secrets
+from storm.core.errors import UsageError
+from storm.core.paths import data_dir, write_atomic
+from storm.core.progress import Progress
+from storm.core.records import digest
+from storm.core.settings import OwnAddress
+from storm.core.urls import origin_of, without_secrets
 
 FORMAT = 1
 _all_allowed = ContextVar("all_allowed", default=False)

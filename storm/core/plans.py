@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from storm.records import Evidence, Record
-from storm.tree import Confidence, Contradiction, Role
+from storm.core.records import Evidence, Record
+from storm.core.tree import Confidence, Contradiction, Role
 
 
 class Ambiguity(Record):

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_origin
 
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
-from storm.errors import UsageError
-from storm.names import Effort, Format, OnError, RetrieverName, Stage
-from storm.paths import decode
-from storm.records import Record
+from storm.core.errors import UsageError
+from storm.core.names import Effort, Format, OnError, RetrieverName, Stage
+from storm.core.paths import decode
+from storm.core.records import Record
 
 FORMAT = 1  # of the TOML files that users write
 SETTINGS_FILE = Path("storm.toml")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
-from storm.errors import StormError
+from storm.core.errors import StormError
 
 # One for each script: with more to choose from, a short Western file is taken for Greek or Czech.
 ENCODINGS = (
@@ -36,7 +36,7 @@ def data_dir() -> Path:
 
 def shipped(folder: str) -> Path:
     """`personas` or `templates`: inside the package in a wheel, beside it in a checkout."""
-    package = Path(__file__).parent
+    package = Path(__file__).parent.parent
     inside = package / "data" / folder
     return inside if inside.is_dir() else package.parent / folder
 

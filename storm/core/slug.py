@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from storm.records import digest
+from storm.core.records import digest
 
 LONGEST = 60
 # Windows refuses these as names.

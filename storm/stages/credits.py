@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from storm.core.names import STAGES, Stage
+from storm.core.records import Source
+from storm.core.settings import Settings
+from storm.core.tree import Article
 from storm.lm import weights
-from storm.names import STAGES, Stage
-from storm.records import Source
-from storm.settings import Settings
-from storm.tree import Article
 
 
 def credited(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from storm.settings import Settings
+from storm.core.settings import Settings
 
 # Unlike urlsplit this never raises, so that an address can always be named in its own error.
 _PARTS = re.compile(
