@@ -26,7 +26,7 @@ runs:
     - id: python
       uses: actions/setup-python@v6
       with:
-        python-version: "3.12"
+        python-version: "3.11" # that of requirements.lock
         update-environment: false
     - name: Install storm
       shell: bash
@@ -42,7 +42,8 @@ runs:
           "$pip" install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu \
             --constraint "$GITHUB_ACTION_PATH/requirements.lock" torch
         fi
-        "$pip" install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+        "$pip" install --quiet --constraint "$GITHUB_ACTION_PATH/requirements.lock" \
+          "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
         echo "$RUNNER_TEMP/storm-venv/bin" >> "$GITHUB_PATH"
     - name: Cache the models
       if: inputs.check != 'true' && contains(inputs.extras, 'local')
@@ -51,7 +52,7 @@ runs:
         # The writer is kept as converted, at a third of the size of its download.
         path: |
           ~/.cache/storm/models
-          ~/.cache/huggingface/hub/*
+          ~/.cache/huggingface/hub/models--*
           !~/.cache/huggingface/hub/models--HuggingFaceTB--SmolLM3-3B
         key: storm-models-${{ runner.os }}-${{ hashFiles('**/storm.toml') }}
         restore-keys: storm-models-${{ runner.os }}-
@@ -62,6 +63,8 @@ runs:
         CHECK: ${{ inputs.check }}
         SHARD: ${{ inputs.shard }}
         ALLOW_COMMANDS: ${{ inputs.allow-commands }}
+        # Otherwise the models' folders hold only links into hub/blobs/, which isn't cached.
+        HF_HUB_DISABLE_SHARED_BLOBS: "1"
       run: |
         summary="$RUNNER_TEMP/storm-summary.md"
         arguments=(--shard "$SHARD" --summary "$summary")

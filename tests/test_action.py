@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from storm.lm.weights import DEFAULT
+
 ROOT = Path(__file__).parents[1]
 # Stands in for `python -m venv FOLDER`, with a pip that notes its arguments.
 PYTHON = """#!/bin/sh
@@ -32,5 +34,12 @@ def test_a_linux_runner_gets_torch_without_cuda_first(tmp_path, system, extras, 
     }
     subprocess.run(["bash", "-e", "-c", script], env=os.environ | variables, check=True)
     *before, last = Path("installs").read_text().splitlines()
-    assert last.endswith(f"{ROOT}[{extras}]")
+    assert last.endswith(f"--constraint {ROOT}/requirements.lock {ROOT}[{extras}]")
     assert ["/whl/cpu" in line and line.endswith(" torch") for line in before] == [True] * cpu_torch
+
+
+def test_the_cache_holds_whole_encoders_and_not_the_writers_download():
+    *_, cache, build = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    hub = [line.partition("/hub/")[2] for line in cache["with"]["path"].split() if "/hub/" in line]
+    assert hub == ["models--*", f"models--{DEFAULT.replace('/', '--')}"]
+    assert build["env"]["HF_HUB_DISABLE_SHARED_BLOBS"] == "1"

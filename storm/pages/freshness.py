@@ -35,6 +35,18 @@ def is_due(page: Page, lock: Lock) -> bool:
     return bool(page.remote or page.searches) and (lock.checked or "") <= limit
 
 
+def absence(output: str) -> list[str]:
+    """Why there is no page to read, if so. An emptied page is an accident, not a hand edit."""
+    if not Path(output).is_file():
+        return ["the page is missing"]
+    try:
+        # Byte order marks and UTF-16's zeros too: decoding would slow a check of many pages.
+        text = Path(output).read_bytes().strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe")
+    except OSError as error:
+        raise UsageError(f"Can't read {output}: {error.strerror}. Check its permissions.") from None
+    return [] if text else ["the page is empty"]
+
+
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     return sorted(key for key in {*old, *new} if old.get(key) != new.get(key))
 
@@ -109,7 +121,7 @@ class Freshness:
         settings = _differing(lock.research | lock.layout, self.research(page) | self.layout(page))
         links = _differing(lock.links, self.links(page, lock.texts()))
         return [
-            *([] if Path(page.output).is_file() else ["the page is missing"]),
+            *absence(page.output),
             *(f"its {key} changed" for key in settings),
             *dict.fromkeys(self.source_changes(page, lock)),
             *(f"its link to '{topic}' changed" for topic in links),

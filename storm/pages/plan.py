@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from storm.core.errors import StormError
 from storm.core.records import Usage
 from storm.pages import edits
 from storm.pages.config import LOCKS, Page, Project
-from storm.pages.freshness import Freshness
+from storm.pages.freshness import Freshness, absence
 from storm.pages.lock import Lock, Written, lock_path, read_lock
 from storm.pages.publish import render_index
 from storm.pages.report import PageReport, Report
@@ -50,8 +49,8 @@ class Plan:
 def _index_reasons(project: Project, output: str) -> list[str]:
     if not (written := read_lock(output, Written)):
         return ["it has not been built"]
-    if not Path(output).is_file():
-        return ["the page is missing"]
+    if reasons := absence(output):
+        return reasons
     same = written.lines == edits.fingerprints(render_index(project, output))
     return [] if same else ["the list of pages changed"]
 

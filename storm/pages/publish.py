@@ -11,6 +11,7 @@ from storm.core.tree import Article, sentences_of
 from storm.core.urls import without_secrets
 from storm.pages import edits
 from storm.pages.config import Page, Project, Rules
+from storm.pages.freshness import absence
 from storm.render import escape, links
 from storm.render.markdown import render_markdown
 from storm.render.references import assign_numbers
@@ -84,7 +85,7 @@ def write_page(
 ) -> bool:
     """Write `text` with the edits made since `base` was generated. False if nothing changed."""
     path = Path(output)
-    if not path.exists():
+    if absence(output):
         write_atomic(path, text.encode(), locked=True)
         return True
     current = read_text(path)

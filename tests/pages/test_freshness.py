@@ -62,6 +62,7 @@ def test_the_lock_is_sorted_versioned_and_holds_nothing_of_this_machine(wiki, st
         (lambda w: Path("docs/design.md").unlink(), "docs/design.md is gone"),
         (lambda w: Path("docs/new.md").write_text("More."), "docs/new.md is new"),
         (lambda w: w.page.unlink(), "the page is missing"),
+        (lambda w: w.page.write_text(""), "the page is empty"),
         (lambda w: w.lock.unlink(), "it has not been built"),
         (lambda w: w.configure({"effort": "low"}), "its effort changed"),
         (lambda w: w.configure({"min_words": 5}), "its min_words changed"),
@@ -94,9 +95,10 @@ def test_a_template_change_renders_again_with_no_model(built, storm, model, monk
     assert not model.requests and storm("build", "--check").code == 0
 
 
-def test_a_deleted_page_comes_back_from_its_lock(built, storm, model):
+@pytest.mark.parametrize("left", [None, b"", b"\xef\xbb\xbf \r\n", "\n".encode("utf-16")])
+def test_a_deleted_or_emptied_page_comes_back_from_its_lock(built, storm, model, left):
     before = built.files()
-    built.page.unlink()
+    built.page.unlink() if left is None else built.page.write_bytes(left)
     assert storm("build").code == 0
     assert built.files() == before and not model.requests
 

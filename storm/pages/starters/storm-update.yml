@@ -56,6 +56,7 @@ jobs:
           path: ${{ runner.temp }}/shards
       - name: Open or refresh the pull request
         env:
+          # With this token, the pull request's checks wait until someone approves them.
           GH_TOKEN: ${{ github.token }}
         run: |
           cat "$RUNNER_TEMP"/shards/*.patch > "$RUNNER_TEMP/all.patch"
