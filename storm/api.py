@@ -25,6 +25,8 @@ class Options(TypedDict, total=False):
     max_sources: int
     on_error: OnError
     searxng_url: str
+    contact: str
+    allow_vpn_addresses: bool
     servers: Mapping[str, Mapping[str, Any]]
     vault: StrPath
     remember: bool

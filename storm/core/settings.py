@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -79,6 +80,8 @@ class Settings(Record):
     max_sources: Positive = 20
     on_error: OnError | None = None  # unset: ask on a terminal, skip off one
     searxng_url: str | None = None
+    contact: str | None = None  # told to the sites that are read
+    allow_vpn_addresses: bool = False  # 198.18.0.0/15
     servers: dict[str, Server] = Field(default_factory=dict)
     vault: str | None = None
     remember: bool = False
@@ -132,6 +135,14 @@ class Settings(Record):
     @classmethod
     def _keep_the_mark(cls, address: object, check: Callable[[object], object]) -> object:
         return address if isinstance(address, OwnAddress) else check(address)
+
+    @field_validator("contact")
+    @classmethod
+    def _fits_a_header(cls, contact: str | None) -> str | None:
+        contact = (contact or "").strip()
+        if contact and not re.fullmatch(r"(?=.*[@:])[ -~]{3,200}", contact):
+            raise ValueError("give an email address or a whole web address, in ASCII")
+        return contact or None
 
     @field_validator("program", "workflow", "template", "runs_dir")
     @classmethod

@@ -86,7 +86,7 @@ async def recheck_found(
 
     with tempfile.TemporaryDirectory() as folder:  # stored searches would find nothing new
         steps = Steps(Path(folder))
-        for retriever in web_retrievers(page.settings, steps, fetcher, progress):
+        for retriever in web_retrievers(page.settings, steps, fetcher, progress, rechecking=True):
             try:
                 passages = await retriever.search(page.topic, PAGES)
             except SourceError as error:

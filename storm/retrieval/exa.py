@@ -2,13 +2,16 @@
 
 import os
 import re
+from functools import cached_property
 
 import httpx
+from socksio import SOCKSError
 
 from storm.core.errors import SourceError, StormError, UsageError
 from storm.core.settings import Settings
-from storm.core.urls import domain
+from storm.core.urls import domain, host_of
 from storm.retrieval.search import Hit
+from storm.sources import network
 from storm.sources.pacing import Pacer, Refused
 
 KEY = "EXA_API_KEY"
@@ -32,9 +35,22 @@ class Exa:
         from exa_py import AsyncExa
         from exa_py.errors import ExaTimeoutError
 
+        class Connected(AsyncExa):
+            """Its own client would trust certifi's certificates, and not the system's."""
+
+            @cached_property
+            def client(self) -> httpx.AsyncClient:
+                return network.new_client(
+                    host_of(self.base_url),
+                    base_url=self.base_url,
+                    headers=self.headers,
+                    timeout=TIMEOUT,
+                )
+
         await self._pacer.turn(INTERVAL)
+        exa = Connected(key, timeout=TIMEOUT)
         try:
-            async with AsyncExa(key, timeout=TIMEOUT) as exa:
+            async with exa.client:
                 reply = await exa.search(
                     query,
                     num_results=limit,
@@ -43,9 +59,14 @@ class Exa:
                     exclude_domains=None if self._include else self._exclude or None,
                     contents={"text": {"max_characters": PAGE_CHARACTERS}},
                 )
-        except (ExaTimeoutError, httpx.HTTPError) as error:
+        except (ExaTimeoutError, httpx.HTTPError, SOCKSError) as error:
+            cause = (
+                "its certificate isn't trusted"
+                if network.is_distrust(error)
+                else type(error).__name__
+            )
             raise SourceError(
-                f"Exa can't be reached ({type(error).__name__}). Check the network", transient=True
+                f"Exa can't be reached ({cause}). Check the network and any proxy", transient=True
             ) from None
         except (ValueError, KeyError, TypeError) as error:  # how exa-py meets a bad status or body
             raise _failure(str(error).replace(key, "…")) from None

@@ -7,8 +7,7 @@ import orjson
 from storm.core.errors import SourceError, UsageError
 from storm.core.settings import Settings
 from storm.core.urls import is_web, without_secrets
-from storm.retrieval.duckduckgo import within_domains
-from storm.retrieval.search import Hit
+from storm.retrieval.search import Hit, within_domains
 from storm.sources.documents import one_line
 from storm.sources.fetch import Fetcher
 from storm.sources.pacing import Pacer
@@ -49,7 +48,11 @@ class Searxng:
         reply.raise_for_status()
         try:
             found = orjson.loads(reply.body)
-            hits = [Hit(str(result["url"])) for result in found["results"] if result.get("url")]
+            hits = [
+                Hit(str(r["url"]), str(r.get("title") or ""), snippet=str(r.get("content") or ""))
+                for r in found["results"]
+                if r.get("url")
+            ]
             silent = [": ".join(map(str, pair)) for pair in found.get("unresponsive_engines", ())]
         except (orjson.JSONDecodeError, KeyError, TypeError, AttributeError):
             raise SourceError(f"{shown} does not answer as SearXNG. Check searxng_url") from None

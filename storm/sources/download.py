@@ -3,16 +3,18 @@
 import asyncio
 import re
 from collections.abc import Mapping
-from functools import cache
+from http.cookiejar import CookieJar
 from typing import NamedTuple
 
 import httpx
+from h2.exceptions import H2Error
+from socksio import SOCKSError
 
 from storm.core.errors import SourceError
-from storm.sources import documents, guard
+from storm.core.settings import Settings
+from storm.sources import documents, guard, network
 from storm.sources.pacing import Refused
 
-AGENT = "storm-research"
 SILENCE = 15.0  # seconds without a byte
 DEADLINE = 60.0  # seconds for a whole reply
 _FIXES = {
@@ -35,19 +37,6 @@ class Reply(NamedTuple):
             raise Refused(f"the server answered {status}. {fix}", self.status, wait)
 
 
-_certificates = cache(httpx.create_ssl_context)  # slow to load, and a build has many clients
-
-
-def new_client() -> httpx.AsyncClient:
-    return httpx.AsyncClient(
-        headers={"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})", "Accept-Encoding": "gzip"},
-        timeout=SILENCE,
-        verify=_certificates(),
-        # The guard checks connections as they are made, so none may be kept for another request.
-        limits=httpx.Limits(max_keepalive_connections=0),
-    )
-
-
 def web_address(text: str, base: httpx.URL | None = None) -> httpx.URL:
     try:
         url = base.join(text) if base else httpx.URL(text)
@@ -63,25 +52,40 @@ def web_address(text: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 async def download(
-    client: httpx.AsyncClient, url: httpx.URL, headers: Mapping[str, bytes], trusted: bool
+    url: httpx.URL,
+    headers: Mapping[str, bytes],
+    trusted: bool,
+    settings: Settings,
+    cookies: CookieJar,
 ) -> Reply:
     """The reply to one GET. Unless `trusted`, the address must be a public one."""
+    usual = {"User-Agent": network.user_agent(settings.contact), "Accept-Encoding": "gzip"}
     sent = {name.encode(): value for name, value in headers.items()}
+    # The guard checks a connection as it is made, so each request has a client of its own:
+    # with HTTP/2, even those under way at once would share a connection.
+    client = network.new_client(url.host, headers=usual, cookies=cookies, timeout=SILENCE)
     try:
-        async with asyncio.timeout(DEADLINE):
-            checks = {} if trusted else {"trace": await guard.public_only(url.raw_host.decode())}
+        async with client, asyncio.timeout(DEADLINE):
+            host, allow_vpn = url.raw_host.decode(), settings.allow_vpn_addresses
+            checks = {} if trusted else {"trace": await guard.public_only(host, allow_vpn)}
             async with client.stream("GET", url, headers=sent, extensions=checks) as reply:
                 body = b"" if reply.is_redirect else await _body(reply)
                 return Reply(reply.status_code, reply.headers, body)
     except (TimeoutError, httpx.TimeoutException):
         raise SourceError("the server took too long. Try again later", transient=True) from None
-    except (httpx.DecodingError, httpx.InvalidURL, UnicodeError):
+    except (httpx.DecodingError, httpx.InvalidURL, UnicodeError, H2Error):
         raise SourceError("the server's reply is damaged") from None
+    except SOCKSError:
+        raise SourceError("the proxy doesn't answer as SOCKS5. Check ALL_PROXY", True) from None
     except httpx.HTTPError as error:
         cause = str(error) or type(error).__name__
+        if network.is_distrust(error):
+            raise SourceError(
+                f"its certificate isn't trusted ({cause}). If your network has its own authority, "
+                "add that to the system's certificates, or name it in SSL_CERT_FILE"
+            ) from None
         raise SourceError(
-            f"the connection failed ({cause}). Check the address and the network",
-            transient="CERTIFICATE_VERIFY_FAILED" not in cause,
+            f"the connection failed ({cause}). Check the address, the network and any proxy", True
         ) from None
 
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Mapping
+from http.cookiejar import CookieJar
 from typing import Any, Generic, Self, TypeVar
 
 import httpx
@@ -15,9 +16,10 @@ from storm.core.settings import Settings
 from storm.core.urls import allowed, canonical, origin_of, without_secrets
 from storm.sources import walls
 from storm.sources.documents import parse
-from storm.sources.download import AGENT, Reply, download, new_client, web_address
+from storm.sources.download import Reply, download, web_address
 from storm.sources.labels import cited_as
-from storm.sources.pacing import Pacer, retrying
+from storm.sources.network import AGENT, CONTACT_REMEDY, THIS_MACHINE
+from storm.sources.pacing import Pacer, Refused, retrying
 
 T = TypeVar("T")
 
@@ -26,7 +28,6 @@ MAX_ROBOTS_BYTES = 512_000
 PARALLEL = 12
 INTERVAL = 0.5  # seconds between requests to one host
 LONGEST_INTERVAL = 10.0  # however long a Crawl-delay robots.txt asks for
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
@@ -61,7 +62,7 @@ class Fetcher:
         in_use = settings.retrievers or ("exa",)
         # The user named these, so their own pages may be private; other ports there may not.
         self._servers = {origin_of(url) for name in in_use if (url := servers.get(name))}
-        self._client: httpx.AsyncClient | None = None
+        self._cookies = CookieJar()
         self._slots = asyncio.Semaphore(PARALLEL)
         self._pacers: defaultdict[str, Pacer] = defaultdict(Pacer)
         self._pages = _Once[Document | None]()
@@ -73,8 +74,6 @@ class Fetcher:
     async def __aexit__(self, *_: object) -> None:
         await self._pages.close()
         await self._robots.close()
-        if self._client:
-            await self._client.aclose()
 
     async def document(self, url: str, named: bool) -> Document:
         """The page, cited under `url` without its secrets, or a `SourceError` that says why not."""
@@ -97,6 +96,9 @@ class Fetcher:
         except SourceError as error:
             reason = str(error).rstrip(".")
             message = f"{reason}." if shown in reason else f"Can't read {shown}: {reason}."
+            if isinstance(error, Refused) and error.turned_away:
+                remedy = "" if self._settings.contact else f" {CONTACT_REMEDY}."
+                raise Refused(message + remedy, error.status) from None
             raise SourceError(message, error.transient) from None
         return cited_as(document, shown) if document else None
 
@@ -136,14 +138,15 @@ class Fetcher:
         admit: Callable[[httpx.URL], Awaitable[None]] | None = None,
     ) -> Reply:
         """The reply at the end of the redirects. Only the `trusted` origin may be private."""
-        self._client = self._client or new_client()
         for _ in range(MAX_REDIRECTS + 1):
             if origin_of(str(url)) != trusted:
                 trusted = None  # a stranger may not send the request back inside
             if admit:
                 await admit(url)
             async with self._slots:
-                reply = await download(self._client, url, headers, trusted is not None)
+                reply = await download(
+                    url, headers, trusted is not None, self._settings, self._cookies
+                )
             if reply.status not in _REDIRECTS or "location" not in reply.headers:
                 return reply
             url = web_address(reply.headers["location"], base=url)
@@ -154,7 +157,7 @@ class Fetcher:
         rules = await self._robots.get((origin, trusted), lambda: self._rules(origin, trusted))
         if not rules.can_fetch(str(url), AGENT):
             raise SourceError("the site's robots.txt forbids it. Save it and name the file")
-        usual = 0.0 if url.host in _THIS_MACHINE else INTERVAL
+        usual = 0.0 if url.host in THIS_MACHINE else INTERVAL
         asked = min(rules.crawl_delay(AGENT) or 0.0, LONGEST_INTERVAL)
         await self._pacers[url.host].turn(max(usual, asked))
 

@@ -9,6 +9,12 @@ from typing import Any
 from storm.core.errors import SourceError
 
 _NAT64 = ip_network("64:ff9b::/96")
+# Reserved for benchmarks. Some VPNs answer every name from it, and look up the real address later.
+_VPN = ip_network("198.18.0.0/15")
+VPN_REMEDY = (
+    "If a VPN on this machine gives every site such an address, set allow_vpn_addresses = true "
+    "in storm.toml"
+)
 REMEDY = "If you trust that address, name it as a source"
 _PRIVATE = f"it leads to a private address, which a search result or a redirect may not. {REMEDY}"
 
@@ -25,6 +31,14 @@ def is_public(text: str) -> bool:
     return address.is_global and not (address.is_multicast or address.is_reserved or site_local)
 
 
+def refusal(text: str, allow_vpn: bool) -> SourceError | None:
+    """Why a stranger may not lead to this IP address, if so."""
+    address = ip_address(text)
+    if (getattr(address, "ipv4_mapped", None) or address) in _VPN:
+        return None if allow_vpn else SourceError(f"it leads into {_VPN}. {VPN_REMEDY}")
+    return None if is_public(text) else SourceError(_PRIVATE)
+
+
 async def resolve(host: str) -> list[str]:
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
@@ -33,13 +47,14 @@ async def resolve(host: str) -> list[str]:
     return [str(entry[4][0]) for entry in found]
 
 
-async def public_only(host: str) -> Trace:
+async def public_only(host: str, allow_vpn: bool) -> Trace:
     """Refuse a private host, and give an httpx trace that checks the connection really made.
 
     A name can resolve differently the second time. The trace sees the socket before a byte is sent.
     """
-    if not all(map(is_public, await resolve(host))):
-        raise SourceError(_PRIVATE)
+    for address in await resolve(host):
+        if error := refusal(address, allow_vpn):
+            raise error
     direct = True
 
     async def trace(event: str, info: dict[str, Any]) -> None:
@@ -48,8 +63,8 @@ async def public_only(host: str) -> Trace:
             direct = info["host"] == host  # otherwise this is the user's own proxy
         elif event == "connection.connect_tcp.complete" and direct:
             stream = info["return_value"]
-            if not is_public(stream.get_extra_info("server_addr")[0]):
+            if error := refusal(stream.get_extra_info("server_addr")[0], allow_vpn):
                 await stream.aclose()
-                raise SourceError(_PRIVATE)
+                raise error
 
     return trace

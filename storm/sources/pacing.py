@@ -21,6 +21,7 @@ class Refused(SourceError):
     def __init__(self, message: str, status: int, retry_after: str = "") -> None:
         super().__init__(message, transient=status in (408, 425, 429) or status >= 500)
         self.status = status
+        self.turned_away = status in (403, 429)  # for who asks, not for what is asked
         self.retry_after = float(retry_after) if retry_after.isdecimal() else 0.0
 
 

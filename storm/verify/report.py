@@ -132,7 +132,7 @@ async def verify_file(
         checker = choose_checker(settings, models, steps, progress)
         targets = [target for statement in statements for target in statement.targets]
         progress.task("verify", "reading the sources")
-        read = await read_pages(targets, path, copies, trust_links, progress)
+        read = await read_pages(targets, path, copies, trust_links, settings, progress)
         cases = {}
         for statement in statements:
             pages = [page for t in statement.targets if isinstance(page := read[t], Page)]

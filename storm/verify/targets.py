@@ -96,7 +96,12 @@ def _saved(sources: Sequence[str], wanted: set[str], progress: Progress) -> dict
 
 
 async def read_pages(
-    targets: Iterable[str], citing: Path, copies: Sequence[str], trusted: bool, progress: Progress
+    targets: Iterable[str],
+    citing: Path,
+    copies: Sequence[str],
+    trusted: bool,
+    settings: Settings,
+    progress: Progress,
 ) -> dict[str, Page | SourceError]:
     """Each target's page, or why it can't be read. `copies` are folders of saved pages."""
     targets = list(dict.fromkeys(targets))
@@ -117,5 +122,6 @@ async def read_pages(
         return await asyncio.to_thread(Page, document)
 
     # The domains and search servers in the user's settings are for research.
-    async with Fetcher(Settings(retrievers=("web",))) as fetcher:
+    network = settings.model_dump(include={"contact", "allow_vpn_addresses"})
+    async with Fetcher(Settings(retrievers=("web",), **network)) as fetcher:
         return dict(zip(targets, await asyncio.gather(*map(read, targets)), strict=True))

@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -8,28 +7,13 @@ from storm.core.errors import SourceError, StormError, UsageError
 from storm.core.progress import Progress
 from storm.core.settings import Settings
 from storm.core.steps import Steps
-from storm.retrieval import arxiv, duckduckgo, exa_mcp, searxng
+from storm.retrieval import arxiv
 from storm.retrieval.web import web_retrievers
-from storm.sources import guard, pacing
 from storm.sources.fetch import Fetcher
 from tests.mocks import mcp_services
 from tests.mocks.exa import KEY, Exa, result
+from tests.mocks.searching import FACT, search
 from tests.mocks.site import Response, Site, page
-
-FACT = "The write-ahead log is flushed to disk before any page of the table is changed."
-
-
-@pytest.fixture(autouse=True)
-def no_waits(monkeypatch):
-    monkeypatch.setattr(pacing, "FIRST_WAIT", 0)
-    for engine in (arxiv, duckduckgo, exa_mcp, searxng):
-        monkeypatch.setattr(engine, "INTERVAL", 0)
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
 
 
 @pytest.fixture
@@ -37,33 +21,6 @@ def exa(monkeypatch):
     with Exa([result("https://example.org/wal", "Logs", f"{FACT}[3]")]) as exa:
         exa.use(monkeypatch)
         yield exa
-
-
-@pytest.fixture
-def ddg(monkeypatch):
-    """DuckDuckGo behind the real ddgs: it lists `links`, after answering with each of `faults`."""
-    mock = SimpleNamespace(links=[], faults=[], queries=[])
-
-    def request(client, method, url, **options):
-        mock.queries.append(options["data"]["q"])
-        hit = '<div class="result__body"><h2>T</h2><a href="{}">A cut snippet ...</a></div>'
-        html = f"<html><body>{''.join(map(hit.format, mock.links))}</body></html>"
-        return SimpleNamespace(status_code=mock.faults.pop() if mock.faults else 200, text=html)
-
-    monkeypatch.setattr("ddgs.http_client.HttpClient.request", request)
-    return mock
-
-
-@pytest.fixture
-def loopback_is_public(monkeypatch):
-    monkeypatch.setattr(guard, "is_public", lambda address: True)
-
-
-async def search(query="write-ahead log", limit=3, **values):
-    settings, progress = Settings(**values), Progress()
-    async with Fetcher(settings) as fetcher:
-        (retriever,) = web_retrievers(settings, Steps(Path("steps")), fetcher, progress)
-        return await retriever.search(query, limit), progress.warnings
 
 
 @pytest.mark.parametrize(
@@ -145,12 +102,6 @@ async def test_a_query_that_exa_forbids_fails_alone(exa):
     assert (await search("two"))[0][0].text == FACT
 
 
-async def test_a_file_with_spaces_in_its_name_survives_ddgs(ddg, site, loopback_is_public):
-    ddg.links = [site.add("/Annual%20report.txt", page("A", FACT))]
-    ddg.links += [site.add("/wiki/Release+notes", page("B", FACT))]
-    assert [passage.url for passage in (await search())[0]] == ddg.links
-
-
 async def test_later_hits_replace_unreadable_ones_and_a_rerun_contacts_nothing(
     ddg, site, loopback_is_public
 ):
@@ -161,14 +112,7 @@ async def test_later_hits_replace_unreadable_ones_and_a_rerun_contacts_nothing(
     assert len(warnings) == 1 and "/gone: the server answered 404" in warnings[0]
     site.requests.clear()
     assert await search("COVID-19", limit=2) == (passages, warnings)
-    assert (ddg.queries, site.requests) == (["COVID-19"], [])
-
-
-async def test_throttling_is_retried_and_then_reported_as_such(ddg, site, loopback_is_public):
-    ddg.links, ddg.faults = [site.add("/a", page("Logs", FACT))], [202] * 6
-    with pytest.raises(SourceError, match="throttling"):
-        await search()
-    assert (await search())[0][0].text == FACT
+    assert (ddg.asked, site.requests) == ([("duckduckgo", "COVID-19")], [])
 
 
 async def test_a_search_whose_pages_all_fail_for_now_is_not_stored(ddg, site, loopback_is_public):
