@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from storm.cli import build, extract, mcp, memory, research, runs, verify
+from storm.cli import build, doctor, extract, mcp, memory, research, runs, verify
 from storm.core.errors import BudgetSpent, GateFailed, StormError, UsageError
 
 EXIT_CODES: dict[type[StormError], int] = {UsageError: 2, GateFailed: 4, BudgetSpent: 5}
@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 for command in (
     *(research.research, runs.status, runs.query, runs.render, runs.export, runs.collect),
-    *(verify.verify, extract.extract, build.build, build.init, mcp.mcp),
+    *(verify.verify, extract.extract, build.build, build.init, mcp.mcp, doctor.doctor),
 ):
     app.command()(command)
 app.add_typer(memory.app, name="memory")
@@ -65,6 +65,13 @@ def _fail(message: str, code: int) -> NoReturn:
     sys.exit(code)
 
 
+def _stems_from_ctrl_c(error: BaseException | None) -> bool:
+    """Inside a command's imports, Python or a library may wrap it in an error of its own."""
+    while error and not isinstance(error, KeyboardInterrupt | SystemExit):
+        error = error.__cause__ or error.__context__
+    return isinstance(error, KeyboardInterrupt)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -72,9 +79,13 @@ def main() -> None:
     try:
         sys.argv[1:] = map(_as_text, sys.argv[1:])
         app()
-    except KeyboardInterrupt:  # before Typer is ready to catch it
-        sys.exit(130)
     except StormError as error:
         _fail(str(error), next((n for kind, n in EXIT_CODES.items() if isinstance(error, kind)), 1))
     except OSError as error:  # where no code expected it: output to a full disk, a lost mount
         _fail(f"{error}. Check the permissions and free space, then run the command again.", 1)
+    except BaseException as error:
+        if _stems_from_ctrl_c(error):
+            sys.exit(130)
+        if isinstance(error, ImportError):  # even `storm doctor` needs some libraries
+            _fail(f"A library doesn't load ({error}). In a clone of storm, run: pip install .", 1)
+        raise

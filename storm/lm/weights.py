@@ -31,18 +31,29 @@ def check(name: str) -> None:
         )
 
 
+def _target(name: str) -> Path:
+    path = Path(name).expanduser()
+    identity: object = name
+    if path.is_dir():
+        files = sorted(path.resolve().glob("*.safetensors"))
+        identity = [(str(file), file.stat().st_mtime_ns) for file in files]
+    label = re.sub(r"[^\w.-]", "-", path.name)[:60]
+    return cache_dir() / "models" / f"{label}-{digest(FORMAT, identity)[:8]}.gguf"
+
+
+def is_ready(name: str) -> bool:
+    """Whether an earlier run has downloaded or converted all that `locate` needs."""
+    target = _target(name)
+    return any(map(os.path.isfile, (Path(name).expanduser(), target, target.with_suffix(".path"))))
+
+
 def locate(name: str, progress: Progress) -> Path:
     """The GGUF for a file, a folder of safetensors, `OWNER/REPO` or `OWNER/REPO:FILE.gguf`."""
     check(name)
     path = Path(name).expanduser()
     if path.is_file():
         return path
-    identity: object = name
-    if path.is_dir():
-        files = sorted(path.resolve().glob("*.safetensors"))
-        identity = [(str(file), file.stat().st_mtime_ns) for file in files]
-    label = re.sub(r"[^\w.-]", "-", path.name)[:60]
-    target = cache_dir() / "models" / f"{label}-{digest(FORMAT, identity)[:8]}.gguf"
+    target = _target(name)
     # A GGUF from the hub stays in the hub's cache, and this file says where.
     pointer = target.with_suffix(".path")
     with _locked(target, progress):

@@ -3,6 +3,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 from storm.cli.app import app
@@ -35,3 +36,23 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"dspy", "pydantic", "httpx", "jinja2", "mcp", "asyncio", "rich"}
+
+
+@pytest.mark.parametrize("module", ["typer", "pydantic"])
+def test_ctrl_c_while_a_library_loads_prints_no_traceback(module):
+    # Python wraps what is raised while a class is being made, and libraries are full of those.
+    script = f"""
+import runpy, signal, sys
+class Field:
+    def __set_name__(self, *_):
+        signal.raise_signal(signal.SIGINT)
+class Finder:
+    def find_spec(self, name, *_):
+        if name == {module!r}:
+            type("Model", (), dict(field=Field()))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Finder())
+runpy.run_module("storm", run_name="__main__")
+"""
+    done = subprocess.run([sys.executable, "-c", script, "status"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")
