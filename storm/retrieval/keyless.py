@@ -103,7 +103,7 @@ def _search(name: str, query: str) -> list[Hit]:
             # ddgs would unquote the address, and `/C%23/intro` would lead to `/C`.
             object.__setattr__(self, field, value)
 
-    class Engine(offered["text"][name]):  # type: ignore[misc,valid-type,name-defined]
+    class Engine(offered["text"][name]):  # type: ignore[misc]
         result_type = Result
 
         def request(self, *arguments: Any, **options: Any) -> str:

@@ -118,3 +118,10 @@ def test_the_vpn_setting_opens_its_range_and_nothing_else():
         assert guard.refusal(address, True) is None
     for address in ("10.0.0.1", "127.0.0.1", "198.51.100.1", "fc00::1"):
         assert "private address" in str(guard.refusal(address, True))
+
+
+def test_verify_gives_the_contact_too(site, storm, model, monkeypatch, tmp_path):
+    monkeypatch.setenv("STORM_CONTACT", "me@example.org")
+    (tmp_path / "a.md").write_text(f"{FACT}[1]\n\n## References\n\n1. {site.url}/a\n")
+    assert storm("verify", "a.md", "--trust-links").code == 0
+    assert "me@example.org" in site.requests[-1].headers["User-Agent"]
