@@ -10,7 +10,8 @@ from storm.core.records import Conversation, Evidence, Record, Source
 PROBLEM_HEADING = "What Problem It Is Solving"
 
 # A note is storm's own remark ("The sources state no problem"), and the only uncited sentence.
-Provenance = Literal["written", "repaired", "quoted", "note"]
+# An inference is storm's own recommendation: it cites the findings that it rests on.
+Provenance = Literal["written", "repaired", "quoted", "note", "inference"]
 
 
 class Sentence(Record):
@@ -78,8 +79,31 @@ class Grid(Record):
     caption: str = ""
 
 
+class Arrow(Record):
+    """`source` and `target` are the names of nodes, as a reader sees them."""
+
+    source: str
+    target: str
+    label: str = ""
+    citations: tuple[Evidence, ...]
+
+
+class Diagram(Record):
+    """What depends on what (structure), or what follows what (flow)."""
+
+    kind: Literal["diagram"] = "diagram"
+    shape: Literal["structure", "flow"]
+    caption: str
+    arrows: tuple[Arrow, ...]
+
+    @property
+    def citations(self) -> tuple[Evidence, ...]:
+        return tuple(evidence for arrow in self.arrows for evidence in arrow.citations)
+
+
 Block = Annotated[
-    Paragraph | Bullets | Code | Quotation | Table | Timeline | Grid, Field(discriminator="kind")
+    Paragraph | Bullets | Code | Quotation | Table | Timeline | Grid | Diagram,
+    Field(discriminator="kind"),
 ]
 Confidence = Literal["high", "medium", "low", "none"]
 Role = Literal["body", "problem", "question", "findings", "contradictions", "gaps"]
@@ -150,7 +174,7 @@ class Article(Record):
     def evidence(self) -> Iterator[Evidence]:
         """Every citation in reading order, repeats included."""
         for block in self.blocks():
-            if isinstance(block, Code):
+            if isinstance(block, Code | Diagram):
                 yield from block.citations
             for sentence in sentences_of(block):
                 yield from sentence.citations
@@ -163,7 +187,7 @@ def sentences_of(block: Block) -> tuple[Sentence, ...]:
         return tuple(cell for row in block.rows for cell in row if cell)
     if isinstance(block, Quotation):
         return (block.words,)
-    return () if isinstance(block, Code) else block.sentences
+    return () if isinstance(block, Code | Diagram) else block.sentences
 
 
 class Study(Record):

@@ -67,6 +67,6 @@ def link(label: str, href: str, title: str = "") -> str:
     return f"[{label}]({target})" if href else label
 
 
-def fenced(code: str) -> str:
+def fenced(code: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}\n{code}\n{fence}"
+    return f"{fence}{language}\n{code}\n{fence}"

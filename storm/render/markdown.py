@@ -10,8 +10,24 @@ from jinja2.environment import TemplateModule
 
 from storm.core.errors import UsageError
 from storm.core.records import Evidence
-from storm.core.tree import PROBLEM_HEADING, Article, Block, Bullets, Code, Section, Sentence, Table
+from storm.core.tree import (
+    PROBLEM_HEADING,
+    Article,
+    Block,
+    Bullets,
+    Code,
+    Diagram,
+    Grid,
+    Paragraph,
+    Quotation,
+    Section,
+    Sentence,
+    Table,
+    Timeline,
+)
 from storm.render import escape, links
+from storm.render.blocks import INFERENCE, code_language, items, squared
+from storm.render.mermaid import flowchart
 from storm.render.references import Reference, References
 from storm.render.template import run_template, template_path
 from storm.render.text import GENERATED, line, models_used, printable, shorten, status
@@ -21,7 +37,7 @@ _MARK_WITHIN = 2000  # bytes: as far as a reader of sources looks for the mark
 
 
 @dataclass(frozen=True)
-class Part:
+class TemplateSection:
     """A section as a template sees it. `sections` holds the ones below it."""
 
     heading: str
@@ -29,7 +45,17 @@ class Part:
     role: str
     confidence: str | None
     body: str
-    sections: list["Part"]
+    sections: list["TemplateSection"]
+
+
+def _captioned(caption: str, block: str) -> str:
+    return f"**{escape.inline(caption)}**\n\n{block}" if line(caption) else block
+
+
+def _would_merge(first: Block | None, second: Block) -> bool:
+    """Markdown reads two lists, or two quotations, as one unless something stands between."""
+    kinds = (Bullets | Timeline, Quotation)
+    return any(isinstance(first, kind) and isinstance(second, kind) for kind in kinds)
 
 
 class _Writer:
@@ -59,32 +85,85 @@ class _Writer:
         return "".join(f"[{mark.reference.number}]" for mark in self.references.marks(citations))
 
     def sentence(self, sentence: Sentence, in_table: bool = False) -> str:
-        return escape.inline(sentence.text, self.prose, in_table) + self.markers(sentence.citations)
+        label = f"*{INFERENCE}* " if sentence.outcome == "inference" else ""
+        words = escape.inline(sentence.text, self.prose, in_table)
+        return label + words + self.markers(sentence.citations)
 
     def table(self, table: Table, header: str = "| Item | Detail |") -> str:
         rows = [f"| {escape.cell(r.label)} | {self.sentence(r.value, True)} |" for r in table.rows]
         return "\n".join([header, "| --- | --- |", *rows]) if rows else ""
 
+    def grid(self, grid: Grid) -> str:
+        if not (grid := squared(grid)).rows:
+            return ""
+        rows = [
+            [escape.cell(column) for column in grid.columns],
+            ["---"] * len(grid.columns),
+            *([self.sentence(cell, True) if cell else "" for cell in row] for row in grid.rows),
+        ]
+        return _captioned(grid.caption, "\n".join(f"| {' | '.join(row)} |" for row in rows))
+
+    def bullets(self, bullets: Bullets) -> str:
+        lines, width = [], 4  # mkdocs nests by four spaces, and GitHub by the width of the number
+        for item in items(bullets):
+            marker = f"{item.number}. " if item.number else "- "
+            width = max(width, len(marker))
+            indent = width + 4 * (item.depth - 1) if item.depth else 0
+            lines.append(" " * indent + marker + self.sentence(item.sentence))
+        return "\n".join(lines)
+
+    def timeline(self, timeline: Timeline) -> str:
+        dated = ((escape.inline(row.label), self.sentence(row.value)) for row in timeline.rows)
+        return "\n".join(
+            f"- **{date}:** {event}" if date else f"- {event}" for date, event in dated
+        )
+
+    def quotation(self, quotation: Quotation) -> str:
+        words, speaker = self.sentence(quotation.words), escape.inline(quotation.speaker)
+        return f"> {words}\n>\n> — {speaker}" if speaker else f"> {words}"
+
+    def sourced(self, text: str, citations: Iterable[Evidence]) -> str:
+        markers = self.markers(citations)
+        return f"{text}\n\nSource: {markers}" if markers else text
+
     def block(self, block: Block) -> str:
-        if isinstance(block, Table):
-            return self.table(block)
-        if isinstance(block, Code):
-            source = f"\n\nSource: {self.markers(block.citations)}" if block.citations else ""
-            return escape.fenced(printable(block.code).strip("\n")) + source
-        bullet = "- " if isinstance(block, Bullets) else ""
-        return "\n".join(bullet + self.sentence(sentence) for sentence in block.sentences)
+        match block:
+            case Paragraph():
+                return "\n".join(map(self.sentence, block.sentences))
+            case Bullets():
+                return self.bullets(block)
+            case Table():
+                return self.table(block)
+            case Grid():
+                return self.grid(block)
+            case Timeline():
+                return self.timeline(block)
+            case Quotation():
+                return self.quotation(block)
+            case Code():
+                code = escape.fenced(printable(block.code).strip("\n"), code_language(block))
+                return self.sourced(code, block.citations)
+            case Diagram():
+                chart = _captioned(block.caption, escape.fenced(flowchart(block), "mermaid"))
+                return self.sourced(chart, block.citations) if block.arrows else ""
 
     def blocks(self, blocks: Iterable[Block]) -> str:
-        return "\n\n".join(filter(None, map(self.block, blocks)))
+        written: list[str] = []
+        before: Block | None = None
+        for block in blocks:
+            if text := self.block(block):
+                written += ["<!-- -->", text] if _would_merge(before, block) else [text]
+                before = block
+        return "\n\n".join(written)
 
-    def part(self, section: Section, level: int = 2) -> Part:
-        return Part(
+    def section(self, section: Section, level: int = 2) -> TemplateSection:
+        return TemplateSection(
             heading=escape.heading(section.heading),
             level=level,
             role=section.role,
             confidence=section.confidence,
             body=self.blocks(section.blocks),
-            sections=[self.part(child, min(level + 1, 6)) for child in section.sections],
+            sections=[self.section(child, min(level + 1, 6)) for child in section.sections],
         )
 
 
@@ -127,8 +206,8 @@ def _variables(article: Article, references: References, writer: _Writer) -> dic
         "lead": writer.blocks(article.lead),
         "notes": [escape.inline(note) for note in article.notes],
         "infobox": writer.table(infobox, "| Key facts | |") if infobox else "",
-        "problem": writer.part(article.problem),
-        "sections": [writer.part(section) for section in article.sections],
+        "problem": writer.section(article.problem),
+        "sections": [writer.section(section) for section in article.sections],
         "references": _reference_list(article, references),
         "sources": [
             {
