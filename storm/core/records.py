@@ -1,10 +1,10 @@
 """The frozen records that research passes from stage to stage."""
 
 import hashlib
-from typing import Literal
+from typing import Annotated, Literal
 
 import orjson
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Record(BaseModel):
@@ -21,6 +21,8 @@ def digest(*parts: object) -> str:
 
 # A row reads "Column: value; Column: value", so that it stands alone.
 PassageKind = Literal["prose", "item", "row", "code"]
+# Stored only where there is one, so that the hashes of records without it stay as they are.
+LastLine = Annotated[int | None, Field(exclude_if=lambda line: line is None)]
 
 
 class Passage(Record):
@@ -38,6 +40,7 @@ class Passage(Record):
     heading: str = ""
     page: int | None = None
     line: int | None = None
+    last_line: LastLine = None
 
 
 class Document(Record):
@@ -75,6 +78,7 @@ class Evidence(Record):
     heading: str = ""
     page: int | None = None
     line: int | None = None
+    last_line: LastLine = None
 
 
 class Persona(Record):

@@ -20,7 +20,7 @@ MAX_CHARACTERS = 500
 SCHEME = "memory:"  # the source of a fact that the user stated
 
 
-class Fact(Record):
+class RememberedFact(Record):
     id: str
     passage: Passage
     run: str | None = None  # None for a fact that the user added
@@ -28,7 +28,7 @@ class Fact(Record):
 
 class _Store(Record):
     format: Literal[1] = 1
-    facts: tuple[Fact, ...] = ()
+    facts: tuple[RememberedFact, ...] = ()
     forgotten: tuple[str, ...] = ()  # ids, so that a rerun doesn't bring a fact back
 
 
@@ -48,7 +48,7 @@ def _load() -> _Store:
         ) from error
 
 
-def _save(facts: Iterable[Fact], forgotten: Iterable[str]) -> None:
+def _save(facts: Iterable[RememberedFact], forgotten: Iterable[str]) -> None:
     store = _Store(facts=tuple(facts), forgotten=tuple(sorted(forgotten)))
     write_atomic(_file(), store.model_dump_json(indent=1).encode(), locked=True)
 
@@ -66,7 +66,7 @@ def _locked() -> Iterator[_Store]:
         ) from error
 
 
-def facts() -> tuple[Fact, ...]:
+def facts() -> tuple[RememberedFact, ...]:
     return _load().facts
 
 
@@ -91,13 +91,16 @@ def key_evidence(article: Article) -> list[Evidence]:
     ]
 
 
-def remember(evidence: Iterable[Evidence], run: str) -> list[Fact]:
+def remember(evidence: Iterable[Evidence], run: str) -> list[RememberedFact]:
     """Make the first few new quotes this run's facts, in place of those it had before."""
-    found: dict[str, Fact] = {}
+    found: dict[str, RememberedFact] = {}
     for each in evidence:
-        place = each.model_dump(exclude={"finding_id", "source_id", "quote"})
+        # A fact outlives the version of the file that its range of lines belongs to.
+        place = each.model_dump(exclude={"finding_id", "source_id", "quote", "last_line"})
         key = digest(each.quote)[:8]  # the same words on a mirror are the same fact
-        found.setdefault(key, Fact(id=key, passage=Passage(text=each.quote, **place), run=run))
+        found.setdefault(
+            key, RememberedFact(id=key, passage=Passage(text=each.quote, **place), run=run)
+        )
     with _locked() as store:
         others = {fact.id for fact in store.facts if fact.run != run}
         chosen = [fact for fact in found.values() if fact.id not in others][:FACTS_A_RUN]
@@ -107,7 +110,7 @@ def remember(evidence: Iterable[Evidence], run: str) -> list[Fact]:
     return chosen
 
 
-def add(text: str) -> Fact:
+def add(text: str) -> RememberedFact:
     text = " ".join(clean(text).split())
     if not 0 < len(text) <= MAX_CHARACTERS:
         raise UsageError(
@@ -117,7 +120,9 @@ def add(text: str) -> Fact:
     with _locked() as store:
         if known := next((fact for fact in store.facts if fact.id == key), None):
             return known
-        fact = Fact(id=key, passage=Passage(text=text, url=SCHEME + key, title="Remembered fact"))
+        fact = RememberedFact(
+            id=key, passage=Passage(text=text, url=SCHEME + key, title="Remembered fact")
+        )
         _save([*store.facts, fact], set(store.forgotten) - {key})
     return fact
 

@@ -14,7 +14,7 @@ from storm.core.paths import write_atomic
 from storm.core.progress import Progress
 from storm.core.records import digest
 from storm.core.tree import Article
-from storm.knowledge.memory import Fact
+from storm.knowledge.memory import RememberedFact
 from storm.render import escape, links
 from storm.render.markdown import render_markdown
 
@@ -96,7 +96,7 @@ def _save(
     return note
 
 
-def _save_fact(vault: Path, fact: Fact, progress: Progress) -> Path:
+def _save_fact(vault: Path, fact: RememberedFact, progress: Progress) -> Path:
     passage, folder = fact.passage, Path(FOLDER, "Facts")
     href = links.at_page(links.safe(links.from_folder(vault / folder)(passage.url)), passage.page)
     source = escape.link(escape.literal(passage.title), href)
@@ -106,7 +106,7 @@ def _save_fact(vault: Path, fact: Fact, progress: Progress) -> Path:
 
 
 def write(
-    vault: Path, article: Article, facts: Iterable[Fact], run: str, progress: Progress
+    vault: Path, article: Article, facts: Iterable[RememberedFact], run: str, progress: Progress
 ) -> list[Path]:
     """The brief, the episode and the facts, as paths that begin with `vault`."""
     fact_notes = [_save_fact(vault, fact, progress) for fact in facts]

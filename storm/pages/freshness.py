@@ -15,13 +15,16 @@ from storm.pages.checkout import Checkout, ascii_words, content_hash
 from storm.pages.config import Page, Project
 from storm.pages.lock import Lock
 from storm.render.links import from_folder
-from storm.render.template import template_path
+from storm.render.template import is_shipped, template_path
 
 # Who writes (model, server, checker, limits) is left out, because it differs between machines.
 RESEARCH = {
     *("effort", "max_perspectives", "max_turns", "answers", "language", "context", "sections"),
     *("retrievers", "include_domains", "exclude_domains"),
 }
+# What stands in a lock for a shipped template, whatever the file now holds, so that upgrading storm
+# makes no page stale. These never change: they are the hashes that locks of format 1 have.
+SHIPPED_TEMPLATES = {"article.md.j2": "08b31843d4b7d022", "report.md.j2": "57b289f04b5573cd"}
 
 
 def today() -> str:
@@ -55,7 +58,7 @@ class Freshness:
     def __init__(self, project: Project) -> None:
         self.checkout = Checkout(project)
         self._hash = cache(lambda path: content_hash(read_text(path).encode()))
-        self._template, self._persona = cache(template_path), cache(persona_file)
+        self._template, self._persona = cache(self._template_mark), cache(persona_file)
         # Each topic is filed under its rarest word, so that no page is searched for every topic.
         spelt = {page.output: ascii_words(page.topic.encode()) for page in project.pages}
         counts = Counter(word for found in spelt.values() for word in found)
@@ -85,7 +88,11 @@ class Freshness:
         values = page.rules.model_dump(exclude={"max_age"}, exclude_none=True)
         if page.rules.base_url:
             values["base_url"] = without_secrets(page.rules.base_url)
-        return values | {"template": self._hash(self._template(page.settings.template))}
+        return values | {"template": self._template(page.settings.template)}
+
+    def _template_mark(self, template: str) -> str:
+        path = template_path(template)
+        return SHIPPED_TEMPLATES[path.name] if is_shipped(path) else self._hash(path)
 
     def links(self, page: Page, sentences: Iterable[str]) -> dict[str, str]:
         """The link to each other page whose topic these sentences name."""

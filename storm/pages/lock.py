@@ -16,7 +16,7 @@ from storm.core.records import Persona, Record
 from storm.core.tree import Article
 from storm.pages.config import LOCKS
 
-FORMAT = 1
+FORMAT = 2  # of a page's lock, whose article has kinds of block that format 1 lacks
 FOUND = "search:"  # stands in `Lock.sources` for the pages that searches found
 
 
@@ -40,11 +40,12 @@ Sources = dict[str, dict[str, Seen]]  # by source, then by file or address
 class Written(Record):
     """All the lock that the index needs."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     lines: tuple[str, ...]  # fingerprints of the generated text, by which hand edits are found
 
 
 class Lock(Written):
+    format: Literal[1, 2] = 2
     research: dict[str, Any]  # settings that shape the text
     layout: dict[str, Any]  # settings that only take a new rendering
     links: dict[str, str]  # to the other pages that this one names
@@ -78,18 +79,22 @@ class Lock(Written):
 
 
 def stored(article: Article) -> dict[str, Any]:
-    """The tree without what differs between machines, or moves when a line is added above."""
+    """The tree without what differs between machines, or moves when a line is added above.
+
+    A range of lines stays, since the page links to it.
+    """
 
     def steady(node: Any) -> Any:
         if isinstance(node, dict):
-            return {key: steady(value) for key, value in node.items() if key != "line"}
+            moving = () if "last_line" in node else ("line",)
+            return {key: steady(value) for key, value in node.items() if key not in moving}
         return [steady(item) for item in node] if isinstance(node, list) else node
 
     models = {
         stage: re.sub(r"(?<=local:)(?:[/~]|[A-Za-z]:).*[/\\](?=.)", "", name)
         for stage, name in article.models.items()
     }
-    kept = article.model_copy(update={"models": models, "contradictions": ()})
+    kept = article.model_copy(update={"format": 2, "models": models, "contradictions": ()})
     return dict(steady(kept.model_dump(mode="json", exclude_none=True)))
 
 

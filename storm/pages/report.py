@@ -5,8 +5,9 @@ from difflib import SequenceMatcher
 from typing import Literal, get_args
 
 from storm.core.records import Record, Usage
-from storm.core.tree import Article, Sentence, Table, sentences_of
+from storm.core.tree import Article, Sentence
 from storm.render import escape, links
+from storm.render.blocks import labelled, statements
 from storm.render.text import GENERATED
 
 # "unchanged": its sources changed and its lock followed them, but it had nothing new to say.
@@ -14,7 +15,7 @@ State = Literal["fresh", "stale", "built", "updated", "unchanged", "failed"]
 LISTED = 25  # facts for one page: GitHub limits the size of a pull request's text
 
 
-class Fact(Record):
+class FactChange(Record):
     change: Literal["added", "changed", "removed"]
     text: str
     was: str | None = None
@@ -25,7 +26,7 @@ class PageReport(Record):
     output: str
     state: State
     reasons: tuple[str, ...] = ()
-    facts: tuple[Fact, ...] = ()
+    facts: tuple[FactChange, ...] = ()
     warnings: tuple[str, ...] = ()
     error: str | None = None
     usage: Usage = Usage()
@@ -41,18 +42,11 @@ class Report(Record):
 
 
 def _told(article: Article | None) -> dict[str, Sentence]:
-    told: dict[str, Sentence] = {}
-    for block in article.blocks() if article else ():
-        if isinstance(block, Table):
-            told |= {f"{row.label}: {row.value.text}": row.value for row in block.rows}
-        elif block.kind == "code":
-            told[block.code] = Sentence(text=block.code, citations=block.citations)
-        else:
-            told |= {sentence.text: sentence for sentence in sentences_of(block)}
-    return {text: sentence for text, sentence in told.items() if sentence.citations}
+    told = (it for block in (article.blocks() if article else ()) for it in statements(block))
+    return {labelled(sentence): sentence for sentence in told if sentence.citations}
 
 
-def facts(old: Article | None, new: Article) -> Iterator[Fact]:
+def facts(old: Article | None, new: Article) -> Iterator[FactChange]:
     before, after = _told(old), _told(new)
     gone = {text: sentence for text, sentence in before.items() if text not in after}
 
@@ -71,11 +65,11 @@ def facts(old: Article | None, new: Article) -> Iterator[Fact]:
             was = max(likeness, key=likeness.__getitem__, default=None)
             if was is not None and likeness[was] >= 0.5:
                 del gone[was]
-                yield Fact(change="changed", text=text, was=was, sources=sources(sentence))
+                yield FactChange(change="changed", text=text, was=was, sources=sources(sentence))
             else:
-                yield Fact(change="added", text=text, sources=sources(sentence))
+                yield FactChange(change="added", text=text, sources=sources(sentence))
     for text, sentence in gone.items():
-        yield Fact(change="removed", text=text, sources=sources(sentence))
+        yield FactChange(change="removed", text=text, sources=sources(sentence))
 
 
 def _text(text: str) -> str:

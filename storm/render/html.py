@@ -12,37 +12,39 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from storm.core.tree import Article, Block, Code, Section, sentences_of
-from storm.render import links, text
+from storm.core.tree import Article, Block, Section
+from storm.render import blocks, links, text
 from storm.render.appendix import appendices, byline
+from storm.render.drawing import drawing
 from storm.render.formats import Job
-from storm.render.references import References
+from storm.render.highlight import highlighted
+from storm.render.references import References, line_label
 
 ASSETS = Path(__file__).parent / "assets"
 
 
-class Part(NamedTuple):
+class AnchoredSection(NamedTuple):
     section: Section
     anchor: str
-    parts: list["Part"]
+    parts: list["AnchoredSection"]
 
 
-def _outline(sections: Iterable[Section], taken: Counter[str]) -> list[Part]:
+def _outline(sections: Iterable[Section], taken: Counter[str]) -> list[AnchoredSection]:
     """The sections with anchors that are readable and unique. The page's own ids hold a `_`."""
     parts = []
     for section in sections:
         name = "-".join(re.findall(r"[^\W_]+", section.heading.lower())) or "section"
         taken[name] += 1
         anchor = name if taken[name] == 1 else f"{name}.{taken[name]}"
-        parts.append(Part(section, anchor, _outline(section.sections, taken)))
+        parts.append(AnchoredSection(section, anchor, _outline(section.sections, taken)))
     return parts
 
 
 def _support(article: Article, references: References) -> list[tuple[str, Counter[int]]]:
     """For the lead and each top section, how many of its statements cite each reference."""
 
-    def tally(blocks: Iterable[Block]) -> Counter[int]:
-        statements = (s for b in blocks for s in ([b] if isinstance(b, Code) else sentences_of(b)))
+    def tally(them: Iterable[Block]) -> Counter[int]:
+        statements = (statement for block in them for statement in blocks.statements(block))
         marks = (mark for statement in statements for mark in references.marks(statement.citations))
         return Counter(mark.reference.number for mark in marks)
 
@@ -82,7 +84,15 @@ def render(job: Job) -> bytes:
         direction="rtl" if text.right_to_left(article.language) else "ltr",
         gap_after=text.gap_after,
         at_passage=links.at_passage,
-        at_page=links.at_page,
+        line_range=links.line_range,
+        line_label=line_label,
+        inference=blocks.INFERENCE,
+        list_items=blocks.items,
+        squared=blocks.squared,
+        arrow_list=blocks.arrow_list,
+        code_language=blocks.code_language,
+        highlighted=highlighted,
+        drawing=drawing,
         shown=links.shown,
         next_id=itertools.count(1).__next__,
         generated=Markup(text.GENERATED),

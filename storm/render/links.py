@@ -11,6 +11,7 @@ from storm.render.text import line
 
 Link = Callable[[str], str]
 
+_FORMATTED = (".md", ".markdown", ".mdx", ".rst", ".adoc")
 # One letter before the colon is a Windows drive.
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:")
 _WEB = re.compile(r"https?://[^/?#]", re.IGNORECASE)
@@ -73,8 +74,24 @@ def at_page(href: str, page: int | None) -> str:
     return f"{href.partition('#')[0]}#page={page}" if href and page else href
 
 
+def line_range(evidence: Evidence) -> tuple[int, int] | None:
+    """The first and last line, if the quote names a range of them in a local file."""
+    first, last = evidence.line, evidence.last_line
+    return (first, max(first, last)) if first and last and local_path(evidence.url) else None
+
+
+def at_lines(href: str, lines: tuple[int, int] | None) -> str:
+    """`href` with the anchor by which GitHub and its like mark those lines."""
+    if not (href and lines):
+        return href
+    # They show a document formatted, and so without lines, unless asked for its source.
+    query = "?plain=1" if is_web(href) and href.lower().endswith(_FORMATTED) else ""
+    return f"{href}{query}#{'-'.join(f'L{number}' for number in dict.fromkeys(lines))}"
+
+
 def at_passage(href: str, evidence: Evidence) -> str:
     """`href` with the PDF's page, or with a text fragment that a browser scrolls to and marks."""
+    href = at_lines(href, line_range(evidence))
     if not href or evidence.page or evidence.kind == "row":  # a row's text is not the page's
         return at_page(href, evidence.page)
     words = evidence.quote.replace("`", "").split()

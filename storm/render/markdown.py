@@ -28,11 +28,12 @@ from storm.core.tree import (
 from storm.render import escape, links
 from storm.render.blocks import INFERENCE, code_language, items, squared
 from storm.render.mermaid import flowchart
-from storm.render.references import Reference, References
+from storm.render.references import Place, Reference, References, spot
 from storm.render.template import run_template, template_path
 from storm.render.text import GENERATED, line, models_used, printable, shorten, status
 
 _TITLE_OR_FRONT_MATTER = re.compile(r"\A(?:---\n.*?\n---\n)?(?:\s*# [^\n]*\n)?", re.DOTALL)
+_APART = "<!-- -->"
 _MARK_WITHIN = 2000  # bytes: as far as a reader of sources looks for the mark
 
 
@@ -152,7 +153,7 @@ class _Writer:
         before: Block | None = None
         for block in blocks:
             if text := self.block(block):
-                written += ["<!-- -->", text] if _would_merge(before, block) else [text]
+                written += [_APART, text] if _would_merge(before, block) else [text]
                 before = block
         return "\n\n".join(written)
 
@@ -174,20 +175,21 @@ def _address(url: str, href: str) -> str:
     return escape.link(escape.cell(url), href)
 
 
-def _page(article: Article, reference: Reference, page: int) -> str:
-    """A link to a cited page. Where there are several, its title names the sentences from it."""
+def _place(article: Article, place: Place, titled: bool) -> str:
+    """A link to a cited page or range of lines. Its title can name the sentences from there."""
+    spots = set(map(spot, place.evidence))
     openings = (
         shorten(" ".join(re.findall(r"[^\W_]+", sentence.text)), 28)
-        for sentence in (article.sentences() if len(reference.pages) > 1 else ())
-        if any(it.page == page and it.url == reference.evidence[0].url for it in sentence.citations)
+        for sentence in (article.sentences() if titled else ())
+        if not spots.isdisjoint(map(spot, sentence.citations))
     )
-    title = " / ".join(dict.fromkeys(openings))
-    return escape.link(f"p. {page}", links.at_page(reference.href, page), title)
+    return escape.link(place.label, place.href, " / ".join(dict.fromkeys(openings)))
 
 
 def _entry(article: Article, reference: Reference) -> str:
-    pages = (_page(article, reference, page) for page in reference.pages)
-    where = ", ".join([_address(reference.url, reference.href), *pages])
+    places = reference.places
+    linked = (_place(article, place, titled=len(places) > 1) for place in places)
+    where = ", ".join([_address(reference.url, reference.href), *linked])
     return f"{escape.inline(reference.name)} {where}".lstrip()
 
 
@@ -200,10 +202,12 @@ def _reference_list(article: Article, references: References) -> str:
 
 def _variables(article: Article, references: References, writer: _Writer) -> dict[str, Any]:
     infobox = article.infobox
+    # Templates write notes as quotations, and no note may read as the last speaker's words.
+    quoted_last = article.notes and article.lead and isinstance(article.lead[-1], Quotation)
     return {
         "title": escape.heading(article.title),
         "language": escape.inline(article.language),
-        "lead": writer.blocks(article.lead),
+        "lead": writer.blocks(article.lead) + (f"\n\n{_APART}" if quoted_last else ""),
         "notes": [escape.inline(note) for note in article.notes],
         "infobox": writer.table(infobox, "| Key facts | |") if infobox else "",
         "problem": writer.section(article.problem),

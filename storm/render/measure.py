@@ -1,4 +1,4 @@
-"""How many lines a text needs on a slide. The font is unknown, so the estimate errs high."""
+"""How much room a text needs. The font is unknown, so the estimate errs high."""
 
 import math
 import unicodedata
@@ -17,11 +17,15 @@ def _width(character: str) -> float:
     return 0.72 if character.isupper() else 0.6
 
 
+def width_of(text: str) -> float:
+    return sum(map(_width, text))
+
+
 def lines(text: str, ems: float) -> int:
     """The lines that `text` fills when wrapped at a width of `ems`."""
     count, used = 1, 0.0
     for word in text.split():
-        width = sum(map(_width, word))
+        width = width_of(word)
         if used and used + width > ems:
             count, used = count + 1, 0.0
         # A word longer than the line breaks at a slash or hyphen, short of the line's end.

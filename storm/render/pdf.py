@@ -10,9 +10,23 @@ import typst
 
 from storm.core.errors import StormError
 from storm.core.records import Evidence
-from storm.core.tree import Block, Code, Section, Sentence, Table
-from storm.render import links, text
+from storm.core.tree import (
+    Block,
+    Bullets,
+    Code,
+    Diagram,
+    Grid,
+    Paragraph,
+    Quotation,
+    Section,
+    Sentence,
+    Table,
+    Timeline,
+)
+from storm.render import text
 from storm.render.appendix import appendices, byline
+from storm.render.blocks import INFERENCE, arrow_list, code_language, column_shares, items, narrowed
+from storm.render.drawing import drawing
 from storm.render.formats import Job
 from storm.render.references import References
 
@@ -36,19 +50,48 @@ class _Data:
 
     def sentence(self, sentence: Sentence) -> dict[str, object]:
         return {
+            "label": INFERENCE if sentence.outcome == "inference" else None,
             "spans": self.spans(sentence.text),
             "marks": self.marks(sentence.citations),
             "gap": text.gap_after(sentence.text),
         }
 
+    def grid(self, grid: Grid) -> dict[str, object]:
+        return {
+            "columns": [self.spans(column) for column in grid.columns],
+            "shares": column_shares(grid),
+            "rows": [[cell and self.sentence(cell) for cell in row] for row in grid.rows],
+        }
+
+    def contents(self, block: Block) -> dict[str, object]:
+        match block:
+            case Paragraph():
+                return {"sentences": [self.sentence(it) for it in block.sentences]}
+            case Bullets():
+                return {"items": [[self.sentence(s), depth, n] for s, depth, n in items(block)]}
+            case Table() | Timeline():
+                return {"rows": [[self.spans(r.label), self.sentence(r.value)] for r in block.rows]}
+            case Grid():
+                tables = [self.grid(grid) for grid in narrowed(block)]
+                return {"caption": self.spans(block.caption), "tables": tables}
+            case Quotation():
+                return {"words": self.sentence(block.words), "speaker": self.spans(block.speaker)}
+            case Code():
+                return {
+                    "code": text.printable(block.code),
+                    "language": code_language(block) or None,
+                    "marks": self.marks(block.citations),
+                }
+            case Diagram():
+                picture = drawing(block)
+                return {
+                    "caption": self.spans(block.caption),
+                    "picture": picture and [str(picture.svg), picture.width, picture.height],
+                    **self.contents(arrow_list(block)),
+                }
+
     def block(self, block: Block) -> dict[str, object]:
-        if isinstance(block, Code):
-            code = text.printable(block.code)
-            return {"kind": "code", "code": code, "marks": self.marks(block.citations)}
-        if isinstance(block, Table):
-            rows = [[self.spans(row.label), self.sentence(row.value)] for row in block.rows]
-            return {"kind": "table", "rows": rows}
-        return {"kind": block.kind, "sentences": [self.sentence(s) for s in block.sentences]}
+        return {"kind": block.kind, **self.contents(block)}
 
     def sections(self, sections: Iterable[Section], level: int) -> Iterator[dict[str, object]]:
         for section in sections:
@@ -83,7 +126,7 @@ def _document(job: Job) -> str:
                 "name": reference.name,
                 "url": reference.url,
                 "href": reference.href,
-                "pages": [[page, links.at_page(reference.href, page)] for page in reference.pages],
+                "places": [[place.unbroken, place.href] for place in reference.places],
             }
             for reference in job.references
         ],

@@ -10,6 +10,19 @@ from storm.render.text import line
 
 
 @dataclass(frozen=True)
+class Place:
+    """A part of a document that has a link of its own, with the quotes from it."""
+
+    label: str
+    href: str
+    evidence: tuple[Evidence, ...]
+
+    @property
+    def unbroken(self) -> str:
+        return self.label.replace(" ", "\u00a0")
+
+
+@dataclass(frozen=True)
 class Reference:
     number: int
     title: str  # empty where the document has none but its url
@@ -21,6 +34,26 @@ class Reference:
     @property
     def pages(self) -> list[int]:
         return sorted({evidence.page for evidence in self.evidence if evidence.page})
+
+    @property
+    def places(self) -> list[Place]:
+        """Each cited page and range of lines."""
+        ranges = sorted(set(filter(None, map(links.line_range, self.evidence))))
+        return [
+            Place(
+                f"p. {page}",
+                links.at_page(self.href, page),
+                tuple(it for it in self.evidence if it.page == page),
+            )
+            for page in self.pages
+        ] + [
+            Place(
+                line_label(lines),
+                links.at_lines(self.href, lines),
+                tuple(it for it in self.evidence if links.line_range(it) == lines),
+            )
+            for lines in ranges
+        ]
 
     @property
     def name(self) -> str:
@@ -50,6 +83,15 @@ def page_list(pages: list[int]) -> str:
     return f"{'p.' if len(pages) == 1 else 'pp.'} {', '.join(map(str, pages))}" if pages else ""
 
 
+def line_label(lines: tuple[int, int]) -> str:
+    return f"line {lines[0]}" if lines[0] == lines[1] else f"lines {lines[0]}\u2013{lines[1]}"
+
+
+def spot(evidence: Evidence) -> tuple[object, ...]:
+    """What tells one citation from another."""
+    return evidence.url, evidence.quote, evidence.page, links.line_range(evidence)
+
+
 def assign_numbers(article: Article, pinned: Mapping[str, int] | None = None) -> dict[str, int]:
     """The number of each cited url. New documents come after all the `pinned` ones."""
     pinned = pinned or {}
@@ -60,9 +102,9 @@ def assign_numbers(article: Article, pinned: Mapping[str, int] | None = None) ->
 
 
 def _by_url(citations: Iterable[Evidence]) -> dict[str, tuple[Evidence, ...]]:
-    groups: dict[str, dict[tuple[str, int | None], Evidence]] = {}
+    groups: dict[str, dict[tuple[object, ...], Evidence]] = {}
     for evidence in citations:
-        groups.setdefault(evidence.url, {}).setdefault((evidence.quote, evidence.page), evidence)
+        groups.setdefault(evidence.url, {}).setdefault(spot(evidence), evidence)
     return {url: tuple(group.values()) for url, group in groups.items()}
 
 

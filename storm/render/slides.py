@@ -1,7 +1,8 @@
 """The deck, in the theme's own layouts and placeholders. Citations are in the speaker notes."""
 
 import copy
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,14 +13,16 @@ from pptx.util import Pt
 
 from storm.render import office, text
 from storm.render.appendix import byline
+from storm.render.blocks import INFERENCE
 from storm.render.formats import Job
 from storm.render.measure import LINE_HEIGHT, lines
-from storm.render.storyboard import Point, Topic, storyboard
+from storm.render.slide_tables import SlideTable, replace_with_table
+from storm.render.storyboard import Point, TableTopic, Topic, storyboard
 from storm.render.theme import bodies_of, open_theme, title_of
 
 MOST_POINTS = 5
 # Font sizes in points on a slide 540 points high, and the space before a point in ems.
-SIZES = {"statement": 30, "bullet": 25, "aside": 18, "entry": 16}
+SIZES = {"statement": 30, "bullet": 25, "quotation": 25, "code": 18, "aside": 18, "entry": 16}
 SPACE = 0.7
 INDENT = 27
 FOOT = (PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER)
@@ -32,6 +35,14 @@ class Box(NamedTuple):
 
     width: float
     height: float
+
+
+def _size(point: Point) -> float:
+    return SIZES[point.style] * (0.85 if point.level else 1)
+
+
+def _code_lines(point: Point) -> list[str]:
+    return text.printable(point.text).strip("\n").expandtabs(4).split("\n")
 
 
 class _Deck:
@@ -50,9 +61,12 @@ class _Deck:
     def fits(self, points: list[Point], shrink: float = 1) -> bool:
         height = 0.0
         for point in points:
-            size = SIZES[point.style] * shrink
-            ems = (self.room.width - INDENT) / size / (1.1 if point.style == "statement" else 1)
-            count = lines(point.text + self.labels(point), ems)
+            size, width = _size(point) * shrink, self.room.width - INDENT * (point.level + 1.5)
+            ems = width / size / (1.1 if point.style == "statement" else 1)
+            if point.style == "code":
+                count = sum(math.ceil(0.62 * len(it) / ems) or 1 for it in _code_lines(point))
+            else:
+                count = lines(point.text + self.labels(point), ems)
             count += lines(point.url, ems) if point.url else 0
             height += size * (count * LINE_HEIGHT + SPACE)
         return height <= self.room.height
@@ -65,7 +79,8 @@ class _Deck:
         page: list[int] = []
         for index in order:
             full = not topic.whole and len(page) >= MOST_POINTS
-            alone = all(topic.points[n].style == "aside" for n in page)
+            # Neither a remark nor code is parted from what follows it.
+            alone = all(topic.points[n].style in ("aside", "code") for n in page)
             if not alone and (
                 full or not self.fits([topic.points[n] for n in (*page, index)], BEFORE_NEW_SLIDE)
             ):
@@ -113,26 +128,54 @@ class _Deck:
             words = text.shorten(words, int(len(words) * 0.9))
         self.run(self.paragraph(shape), words, next(filter(fits, range(largest, 16, -2)), 16))
 
-    def point(self, paragraph: Any, point: Point, size: float) -> None:
+    def point(self, paragraph: Any, point: Point, size: float, first_number: int) -> None:
         paragraph.space_before = Pt(round(size * SPACE * self.scale))
+        paragraph.level, properties = point.level, paragraph._p.pPr
         if point.style != "bullet":
-            paragraph._p.pPr.attrib.update({"marL": "0", "indent": "0"})
-            paragraph._p.pPr.append(OxmlElement("a:buNone"))
-        for span in text.spans(point.text):
+            margin = Pt(INDENT * self.scale) if point.style == "quotation" else 0
+            properties.attrib.update({"marL": str(margin), "indent": "0"})
+            properties.append(OxmlElement("a:buNone"))
+        elif point.number:
+            margin = Pt(1.5 * INDENT * self.scale)
+            properties.attrib.update({"marL": str(margin), "indent": str(-margin)})
+            properties.append(OxmlElement("a:buAutoNum"))
+            # Items that name the same start are counted as one list.
+            properties[-1].attrib.update({"type": "arabicPeriod", "startAt": str(first_number)})
+        if point.style != "code":
+            self.words(paragraph, point, size)
+            return
+        for index, line in enumerate(_code_lines(point)):
+            if index:
+                self.line_break(paragraph, size)
+            self.run(paragraph, line, size).font.name = "Consolas"
+
+    def line_break(self, paragraph: Any, size: float) -> None:
+        paragraph.add_line_break()
+        paragraph._p[-1].get_or_add_rPr().sz = int(size * self.scale) * 100
+
+    def words(self, paragraph: Any, point: Point, size: float) -> None:
+        words = point.text
+        if point.inference:
+            words = words.removeprefix(INFERENCE)
+            font = self.run(paragraph, f"{INFERENCE} ", size).font
+            font.bold = font.italic = True
+        for span in text.spans(words):
             font = self.run(paragraph, span.text, size * (0.9 if span.code else 1)).font
             font.name = "Consolas" if span.code else None
             font.bold = point.style == "statement" or None
-            font.italic = point.style == "aside" or None
+            font.italic = point.style in ("aside", "quotation") or None
         if labels := self.labels(point):
             self.run(paragraph, labels, size * 0.8).font._element.set("baseline", "30000")
         if point.url:
-            paragraph.add_line_break()
-            paragraph._p[-1].get_or_add_rPr().sz = int(size * self.scale) * 100
+            self.line_break(paragraph, size)
             self.run(paragraph, point.url, size).hyperlink.address = point.href or None
 
     def notes(self, points: list[Point]) -> Iterator[str]:
         for point in points:
-            yield f"{text.plain(point.text)}{self.labels(point)} {point.url}".strip()
+            words = (
+                "\n".join(_code_lines(point)) if point.style == "code" else text.plain(point.text)
+            )
+            yield f"{words}{self.labels(point)} {point.url}".strip()
             for mark in self.references.marks(point.citations):
                 for evidence in mark.evidence:
                     yield f"    {mark.label} “{text.line(evidence.quote)}”"
@@ -165,18 +208,44 @@ class _Deck:
             title = f"{topic.title} (continued)" if index else topic.title
             slide, body = self.slide(self.theme.content, title, 32)
             shown, shrink = self.fitted(points)
+            start = next((point.number for point in shown if point.number), 1)
             for place, point in enumerate(shown):
-                self.point(self.paragraph(body, not place), point, SIZES[point.style] * shrink)
+                self.point(self.paragraph(body, not place), point, _size(point) * shrink, start)
             notes = list(self.notes(points))
             if not topic.whole and (rest := [it for it in topic.points if it not in points]):
                 notes += ["", "Not on the slide:", *self.notes(rest)]
-            if (frame := slide.notes_slide.notes_text_frame) is not None:
-                frame.text = "\n".join(notes)
+            _write_notes(slide, notes)
+
+    def table(self, topic: TableTopic) -> None:
+        table = SlideTable(topic.grid, self.room.width, self.room.height, self.labels)
+        for index, rows in enumerate(table.pages()):
+            title = f"{topic.title} (continued)" if index else topic.title
+            slide, body = self.slide(self.theme.content, title, 32)
+            shown = [*table.header, *map(table.fitted, rows)]
+            heights = [table.height(row) * self.scale for row in shown]
+            cells = replace_with_table(
+                slide, body, title, table.shares, heights, bool(table.header)
+            )
+            for row, row_of_cells in zip(shown, cells, strict=True):
+                for point, cell in zip(row, row_of_cells, strict=True):
+                    paragraph = self.paragraph(cell)
+                    self.words(paragraph, point, table.size)
+                    # An empty cell would otherwise be as high as a line of the default size.
+                    paragraph._p.get_or_add_endParaRPr().sz = int(table.size * self.scale) * 100
+            _write_notes(slide, self.notes([point for row in rows for point in row if point.text]))
+
+
+def _write_notes(slide: Any, notes: Iterable[str]) -> None:
+    if (frame := slide.notes_slide.notes_text_frame) is not None:
+        frame.text = "\n".join(notes)
 
 
 def render(job: Job) -> bytes:
     deck = _Deck(job)
     deck.cover()
     for topic in storyboard(deck.article, deck.references):
-        deck.topic(topic)
+        if isinstance(topic, TableTopic):
+            deck.table(topic)
+        else:
+            deck.topic(topic)
     return office.save(deck.theme.presentation, deck.article)

@@ -1,12 +1,33 @@
 """What goes on which slide. Every statement is one of the article's own checked sentences."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from storm.core.records import Evidence
-from storm.core.tree import Article, Block, Section, Table, sentences_of
+from storm.core.tree import (
+    Article,
+    Block,
+    Bullets,
+    Code,
+    Diagram,
+    Grid,
+    Paragraph,
+    Quotation,
+    Section,
+    Sentence,
+    Table,
+    Timeline,
+)
 from storm.render import links
+from storm.render.blocks import (
+    arrow_list,
+    code_language,
+    items,
+    labelled,
+    narrowed,
+    statements,
+)
 from storm.render.references import References, page_list
 from storm.render.text import line, models_used, status
 
@@ -16,11 +37,14 @@ KEY_FINDINGS = 4
 @dataclass(frozen=True)
 class Point:
     text: str
-    style: Literal["bullet", "statement", "aside", "entry"] = "bullet"
+    style: Literal["bullet", "statement", "quotation", "code", "aside", "entry"] = "bullet"
     citations: tuple[Evidence, ...] = ()
     url: str = ""  # shown whole, on a line of its own
     href: str = ""
     depth: int = 0  # how far into its paragraph it stands; the deepest are left out first
+    level: int = 0  # under how many items of a list it is nested
+    number: int | None = None
+    inference: bool = False  # if so, `text` opens with the label that says so
 
 
 @dataclass(frozen=True)
@@ -32,17 +56,78 @@ class Topic:
     whole: bool = False
 
 
+@dataclass(frozen=True)
+class TableTopic:
+    """As many slides as the rows need. A table without names for its columns has no header."""
+
+    title: str
+    grid: Grid
+
+
+def point_of(sentence: Sentence) -> Point:
+    return Point(
+        labelled(sentence), citations=sentence.citations, inference=sentence.outcome == "inference"
+    )
+
+
 def _points(blocks: Iterable[Block]) -> Iterator[Point]:
     for block in blocks:
-        for depth, sentence in enumerate(sentences_of(block)):
-            label = f"{block.rows[depth].label}: " if isinstance(block, Table) else ""
-            # A table's rows make sense only after the prose.
-            depth += 100 if label else 0
-            yield Point(label + sentence.text, citations=sentence.citations, depth=depth)
+        if isinstance(block, Quotation):
+            speaker = f" — {block.speaker}" if line(block.speaker) else ""
+            yield Point(
+                f"“{block.words.text}”{speaker}", "quotation", block.words.citations, depth=1
+            )
+        elif isinstance(block, Bullets):
+            for depth, (sentence, level, number) in enumerate(items(block)):
+                yield replace(point_of(sentence), depth=depth, level=level, number=number)
+        elif isinstance(block, Paragraph):
+            for depth, sentence in enumerate(block.sentences):
+                yield replace(point_of(sentence), depth=depth)
 
 
-def _within(sections: Iterable[Section]) -> list[Point]:
-    return list(_points(b for section in sections for part in section.walk() for b in part.blocks))
+def _exhibits(block: Block, title: str) -> Iterator[Topic | TableTopic]:
+    """The slides of a block that makes sense only as a whole."""
+    match block:
+        case Table() | Timeline():
+            rows = tuple((Sentence(text=row.label), row.value) for row in block.rows)
+            yield from _exhibits(Grid(columns=(), rows=rows), title)
+        case Grid():
+            yield from (TableTopic(title, grid) for grid in narrowed(block))
+        case Diagram() if block.arrows:
+            yield Topic(title, list(_points([arrow_list(block)])), whole=True)
+        case Bullets(ordered=True) if block.sentences:
+            yield Topic(title, list(_points([block])), whole=True)
+        case Code() if line(block.code):
+            source = " · ".join(filter(None, [code_language(block), "Source: "]))
+            cited = [Point(source, "aside", block.citations)] if block.citations else []
+            yield Topic(title, [Point(block.code, "code"), *cited])
+
+
+def _told(
+    title: str, sections: Iterable[Section], asides: Iterable[Point] = (), whole: bool = False
+) -> list[Topic | TableTopic]:
+    """A slide of the sections' prose, then those of each table, list of steps, diagram and code."""
+    prose: list[Block] = []
+    exhibits: list[Topic | TableTopic] = []
+    for section in sections:
+        for part in section.walk():
+            for block in part.blocks:
+                heading = title if part is section else part.heading
+                caption = line(block.caption) if isinstance(block, Grid | Diagram) else ""
+                if own := list(_exhibits(block, caption or heading)):
+                    exhibits += own
+                else:
+                    prose.append(block)
+    # What storm recommends is the last thing to be left out.
+    points = [replace(p, depth=-1) if p.inference else p for p in _points(prose)]
+    if not points and exhibits and exhibits[0].title != title:
+        exhibits[0] = replace(exhibits[0], title=f"{title}: {exhibits[0].title}")
+    points = [*asides, *points]
+    return [Topic(title, points, whole), *exhibits] if points else exhibits
+
+
+def _blocks(section: Section) -> list[Block]:
+    return [block for part in section.walk() for block in part.blocks]
 
 
 def _best_supported(sections: Iterable[Section]) -> list[Point]:
@@ -52,7 +137,11 @@ def _best_supported(sections: Iterable[Section]) -> list[Point]:
         sources = len({evidence.url for evidence in point.citations})
         return sources, any(map(str.isdigit, point.text)), -point.depth
 
-    cited = ([point for point in _within([section]) if point.citations] for section in sections)
+    def stands_alone(point: Point) -> bool:
+        nested = point.level or point.number
+        return bool(point.citations) and not nested and not point.inference
+
+    cited = (list(filter(stands_alone, _points(_blocks(section)))) for section in sections)
     best = [max(points, key=weight) for points in cited if points]
     chosen = sorted(best, key=weight, reverse=True)[:KEY_FINDINGS]
     return [Point(point.text, citations=point.citations) for point in best if point in chosen]
@@ -67,7 +156,8 @@ def _further_research(article: Article) -> Iterator[str]:
         if source.error:
             yield f"Read the source that was skipped: {source.title}"
     for section in article.sections:
-        urls = {evidence.url for point in _within([section]) for evidence in point.citations}
+        said = (statement for block in _blocks(section) for statement in statements(block))
+        urls = {evidence.url for statement in said for evidence in statement.citations}
         if section.confidence in ("low", "none"):
             yield f"Look for firmer evidence on “{section.heading}”"
         elif len(urls) == 1 and section.role in ("body", "question"):
@@ -76,10 +166,11 @@ def _further_research(article: Article) -> Iterator[str]:
         yield f"Check for developments since {max(dates)}, the latest date on a cited source"
 
 
-def _problem(section: Section) -> Topic:
-    points = _within([section])
-    statement = [Point(first.text, "statement", first.citations) for first in points[:1]]
-    return Topic(section.heading, statement + points[1:])
+def _problem(section: Section) -> Iterator[Topic | TableTopic]:
+    for index, topic in enumerate(_told(section.heading, [section])):
+        if not index and isinstance(topic, Topic) and topic.points[0].style == "bullet":
+            topic.points[0] = replace(topic.points[0], style="statement", depth=-1)
+        yield topic
 
 
 def _back_matter(article: Article, references: References) -> Iterator[Topic]:
@@ -102,29 +193,33 @@ def _back_matter(article: Article, references: References) -> Iterator[Topic]:
     yield Topic("References", entries, whole=True)
 
 
-def storyboard(article: Article, references: References) -> Iterator[Topic]:
+def storyboard(article: Article, references: References) -> Iterator[Topic | TableTopic]:
     """What follows the title slide. A topic without points gets no slide."""
 
     def having(*roles: str) -> list[Section]:
         return [section for section in article.sections if section.role in roles]
 
-    yield _problem(article.problem)
+    yield from _problem(article.problem)
+    overview = _told("Overview", [Section(heading="", blocks=article.lead)])
     notes = [Point(f"Note: {note}", "aside", depth=1) for note in article.notes]
-    yield Topic("Overview", [*_points(article.lead), *notes])
+    if overview and isinstance(overview[0], Topic):
+        overview[0].points.extend(notes)
+    else:
+        overview.append(Topic("Overview", notes))
+    yield from overview
     if article.infobox:
-        yield Topic("Key Facts", list(_points([article.infobox])), whole=True)
+        yield from _exhibits(article.infobox, "Key Facts")
     body = having("body", "question", "problem")
     for section in body:
         confidence = [Point(f"Confidence: {section.confidence}", "aside")]
-        yield Topic(
-            section.heading, (confidence if section.confidence else []) + _within([section])
-        )
-    yield Topic("Key Findings", _within(having("findings")) or _best_supported(body), whole=True)
+        yield from _told(section.heading, [section], confidence if section.confidence else [])
+    findings = _told("Key Findings", having("findings"), whole=True)
+    yield from findings or [Topic("Key Findings", _best_supported(body), whole=True)]
     for section in having("contradictions"):
-        yield Topic(section.heading, _within([section]), whole=True)
-    questions = _within(having("gaps")) or [Point(gap) for gap in article.gaps]
-    none = [Point("The research recorded none.", "aside")]
-    yield Topic("Open Questions", questions or none, whole=True)
+        yield from _told(section.heading, [section], whole=True)
+    gaps = [Point(gap) for gap in article.gaps] or [Point("The research recorded none.", "aside")]
+    questions = _told("Open Questions", having("gaps"), whole=True)
+    yield from questions or [Topic("Open Questions", gaps, whole=True)]
     steps = [Point(step) for step in _further_research(article)]
     yield Topic(
         "Further Research", steps or [Point("The evidence suggests no next step.", "aside")]

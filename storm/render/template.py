@@ -27,6 +27,10 @@ def template_path(template: str) -> Path:
     return Path(template)
 
 
+def is_shipped(path: Path) -> bool:
+    return path in [shipped("templates") / f"{name}.md.j2" for name in SHIPPED]
+
+
 @lru_cache(maxsize=16)
 def _compile(source: str) -> Template:
     environment = ImmutableSandboxedEnvironment(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from storm.render import template
 from storm.sources.connectors import preset
 from storm.stages.program import Program
 from tests.formats import samples
@@ -71,6 +72,25 @@ def test_a_page_is_fresh_and_is_then_updated_from_its_lock(storm):
     assert storm("build").code == 0
     assert "9443" in page and samples.REGION in page
     assert Path("wiki/zephyr.md").read_text() == page.replace("9443", "9444")
+
+
+def test_a_page_stays_fresh_when_a_shipped_template_changes_but_not_its_own(storm, monkeypatch):
+    own, page = Path("templates/article.md.j2"), Path("wiki/zephyr.md").read_text()
+    own.write_text(own.read_text() + "\nA new last line.\n")
+    assert "its template changed" in "".join(
+        storm("build", "--check", "--json").json["pages"][0]["reasons"]
+    )
+    upgraded = Path("templates").rename("upgraded").absolute()
+    monkeypatch.setattr(template, "shipped", lambda _: upgraded)
+    assert storm("build", "--check").code == 0
+    source = Path("docs/design.md")
+    source.write_text(source.read_text().replace("9443", "9444"))
+    assert storm("build").code == 0
+    before, added, after = Path("wiki/zephyr.md").read_text().partition("\nA new last line.\n")
+    assert added and before + after == page.replace("9443", "9444")
+    lock = json.loads(Path(LOCK).read_text())
+    assert lock["format"] == lock["article"]["format"] == 2
+    assert storm("build", "--check").code == 0
 
 
 def test_memory_lists_every_fact(storm):

@@ -42,7 +42,7 @@ def test_the_lock_is_sorted_versioned_and_holds_nothing_of_this_machine(wiki, st
     text = wiki.lock.read_text()
     lock = json.loads(text)
     assert usage["calls"] > 0 and usage["prompt_tokens"] > 0
-    assert lock["format"] == 1 and "checked" not in lock
+    assert lock["format"] == 2 and "checked" not in lock
     assert text == json.dumps(lock, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
     assert "Skeptic" in [persona["name"] for persona in lock["personas"]]
     assert "The Zephyr server listens on port 9443." in text

@@ -11,17 +11,22 @@ from storm.core.records import (
 )
 from storm.core.tree import (
     PROBLEM_HEADING,
+    Arrow,
     Article,
     Bullets,
     Code,
     Contradiction,
+    Diagram,
     Dropped,
+    Grid,
     Paragraph,
+    Quotation,
     Row,
     Section,
     Sentence,
     Study,
     Table,
+    Timeline,
 )
 
 DOCUMENTS = {
@@ -241,12 +246,116 @@ def report():
     )
 
 
+def nested(depth, text, *documents):
+    return says(text, *documents).model_copy(update={"depth": depth})
+
+
+def grid(columns, *rows, caption=""):
+    cells = tuple(tuple(text and says(text, "board") for text in row) for row in rows)
+    return Grid(columns=columns, rows=cells, caption=caption)
+
+
+def diagram(*arrows, shape="structure", caption="Modules"):
+    """An arrow is (source, target) or (source, target, label), and cites ten lines of its own."""
+    cited = (
+        Arrow(
+            **dict(zip(("source", "target", "label"), arrow, strict=False)),
+            citations=(quote(" ".join(arrow), "src/gates.py", line=10 * n, last_line=10 * n + 9),),
+        )
+        for n, arrow in enumerate(arrows, 1)
+    )
+    return Diagram(shape=shape, caption=caption, arrows=tuple(cited))
+
+
+ADVICE = says("Keep the rising gates.", "audit:9").model_copy(update={"outcome": "inference"})
+SCHEMES = grid(
+    ("Scheme", "Cost", "Shipping", "Drawback"),
+    ("Rising gates", "£212 million", "Open", "The gates need a monthly test and `surge_m` data."),
+    ("Quay walls", "£90 million", "Open", "They would cut the town off from its harbour."),
+    ("Fixed dam", "£340 million", None, "The salt marsh would dry out."),
+    caption="The schemes compared",
+)
+STEPS = Bullets(
+    ordered=True,
+    sentences=(
+        says("Warn shipping.", "manual"),
+        nested(1, "Call the pilots.", "manual"),
+        nested(2, "Use channel 12.", "board"),
+        nested(3, "Repeat the call.", "board"),
+        says("Raise the outer gates.", "manual"),
+    ),
+)
+EVENTS = Timeline(
+    rows=(
+        Row(label="1957", value=HISTORY[0].sentences[0]),
+        Row(label="November 1998", value=HISTORY[0].sentences[1]),
+        Row(label="12 June 2014", value=says("The barrier opens.", "paper")),
+    )
+)
+REMARK = Quotation(words=says("We were building on porridge.", "paper"), speaker="Inés Müller")
+CLOSURE = diagram(
+    ("Forecast", "Duty officer", "warns"),
+    ("Duty officer", "`Controller.close`", "calls"),
+    ("`Controller.close`", "Outer gates", "lifts first"),
+    ("`Controller.close`", "Inner gates"),
+    ("Outer gates", "Sensor"),
+    ("Inner gates", "Sensor"),
+    ("Sensor", "Sensor", "polls"),
+    ("Sensor", "Duty officer", "reports the level"),
+    shape="flow",
+    caption="A closure",
+)
+
+
+def rich():
+    """A report with every kind of block."""
+    code = OPERATION[1].model_copy(update={"language": "Python"})
+    sections = (
+        section("Which scheme?", HISTORY[0], SCHEMES, paragraph(ADVICE), REMARK, EVENTS),
+        section("How is it closed?", OPERATION[0], STEPS, code, CLOSURE),
+    )
+    return Study(article=brief(LEAD, kind="report", infobox=FACTS, sections=sections))
+
+
+def odd():
+    """Blocks as nobody should write them."""
+    blocks = (
+        Bullets(
+            sentences=(
+                nested(2, "Deep.", "board"),
+                nested(0, "Top.", "board"),
+                nested(3, "Leap.", "board"),
+            )
+        ),
+        grid(("A", "B"), ("Short",), (), (None, None), ("Long", None, "Surplus")),
+        grid((), ("Headless",)),
+        grid(("Rowless",)),
+        grid(tuple("abcdefghijkl"), tuple(f"Wide{n}." for n in range(12))),
+        Timeline(rows=(Row(label="", value=says("Undated.", "board")),)),
+        Timeline(rows=()),
+        Quotation(words=says("Unsigned.", "board")),
+        diagram(),
+        diagram(("", "Nameless"), ("Same", "Same"), ("Same", "Same"), caption=""),
+        Code(code="", language="no-such-language"),
+    )
+    return Study(article=brief(sections=(section("Odd", *blocks),)))
+
+
 def saying(text, url="https://example.org/a"):
     """A report in which every piece of text that a source or a user controls is `text`."""
     evidence = quote(text, url, text, heading=text)
     sentence = Sentence(text=text, citations=(evidence,))
     table = Table(rows=(Row(label=text, value=sentence),))
-    blocks = (Bullets(sentences=(sentence,)), Code(code=text, citations=(evidence,)), table)
+    arrow = Arrow(source=text, target=text, label=text, citations=(evidence,))
+    blocks = (
+        Bullets(sentences=(sentence,)),
+        Code(code=text, citations=(evidence,), language=text),
+        table,
+        Grid(columns=(text, text), rows=((sentence, sentence),), caption=text),
+        Timeline(rows=table.rows),
+        Quotation(words=sentence, speaker=text),
+        Diagram(shape="flow", caption=text, arrows=(arrow,)),
+    )
     cited = CitedSource(title=text, url=url, description=text, snippets=(text,))
     turn = Turn(question=text, queries=(text,), snippets=(), answer=text, cited_sources=(cited,))
     persona = Persona(name=text, perspective=text, rationale=text)

@@ -14,10 +14,12 @@ from storm.core import extras
 from storm.core.errors import UsageError
 from storm.core.progress import Progress
 from storm.core.settings import Settings
-from storm.core.tree import PROBLEM_HEADING, Bullets, Study, Table
+from storm.core.tree import PROBLEM_HEADING, Bullets, Study, Table, sentences_of
 from storm.render import pdf
+from storm.render.blocks import INFERENCE, arrow_list
 from storm.render.formats import preflight, write_formats
-from storm.render.text import GENERATED, line
+from storm.render.references import References
+from storm.render.text import GENERATED, line, plain
 from tests.render import samples
 from tests.render.samples import brief, paragraph, says, section
 
@@ -69,7 +71,7 @@ def test_every_format_has_the_problem_early_the_same_numbers_and_whole_urls(name
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_the_same_article_gives_the_same_bytes_without_a_date(name):
-    first, second = (write(samples.article(), name, folder) for folder in "ab")
+    first, second = (write(samples.rich(), name, folder) for folder in "ab")
     assert first.read_bytes() == second.read_bytes()
     if zipfile.is_zipfile(first):
         with zipfile.ZipFile(first) as file:
@@ -93,6 +95,32 @@ def test_empty_parts_and_a_right_to_left_language_are_no_obstacle(name):
     problem = section(PROBLEM_HEADING, paragraph(says("None is stated.")), role="problem")
     article = brief(infobox=Table(rows=()), problem=problem, sections=(hollow,), language="he_IL")
     assert "stated" in read(write(Study(article=article), name))[0]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("study", [samples.rich(), samples.odd()], ids=["rich", "odd"])
+def test_every_cell_item_and_arrow_is_shown_with_its_citation(name, study):
+    text, references = read(write(study, name))[0], References(study.article)
+    for block in study.article.blocks():
+        if block.kind == "diagram":
+            block = arrow_list(block)
+        for sentence in sentences_of(block) if block.kind not in ("paragraph", "quotation") else ():
+            marks = "".join(mark.label for mark in references.marks(sentence.citations))
+            assert marks and squeezed(plain(sentence.text) + marks) in text
+    if study.article.kind == "report":
+        assert squeezed(f"{INFERENCE} Keep the rising gates.[2, p. 9]") in text
+        assert re.search(r"porridge\.(\[3\]—InésMüller|”—InésMüller\[3\])", text)
+        for words in ("The schemes compared", "Drawback", "November 1998", "python · Source:[4]"):
+            assert squeezed(words) in text
+
+
+def test_word_counts_each_list_from_one_and_nests_its_items():
+    document = docx.Document(write(Study(article=brief(samples.STEPS, samples.STEPS)), "docx"))
+    items = [it for it in document.paragraphs if it.style.name.startswith("List")]
+    styles = ["Number", "Bullet 2", "Bullet 3", "Bullet 4", "Number"]
+    assert [it.style.name.removeprefix("List ") for it in items] == styles * 2
+    first, same, second, _ = document.element.xpath("//w:numId/@w:val")
+    assert first == same != second
 
 
 def test_markdown_is_always_written_and_its_links_work_from_its_folder():

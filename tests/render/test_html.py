@@ -89,6 +89,18 @@ def test_on_a_phone_a_tap_shows_the_quote_and_nothing_is_too_wide(visit):
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
+def test_lists_nest_and_a_cells_quote_is_not_cut_off_by_its_scrolling_table(visit):
+    page = visit(samples.rich(), viewport=PHONE, has_touch=True)
+    expect(page.locator("article ol > li > ul > li > ul > li > ul > li")).to_contain_text("Repeat")
+    expect(page.locator(".language-python .keyword").first).to_have_text("for")
+    page.locator(".grid tr").last.locator(".mark").first.tap()
+    expect(page.locator(".card:visible")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    page.get_by_text("8 arrows").tap()
+    page.locator(".diagram li .mark").first.tap()
+    expect(page.locator(".card:visible")).to_contain_text("lines 10\u201319")
+
+
 def test_quotes_and_both_views_work_without_javascript(visit):
     page = visit(samples.article(), java_script_enabled=False)
     page.locator(".mark").first.focus()
@@ -105,7 +117,10 @@ def test_quotes_and_both_views_work_without_javascript(visit):
 @pytest.mark.skipif(not AXE.exists(), reason="run: npm install --prefix .venv axe-core")
 def test_axe_finds_nothing_in_either_view_light_or_dark(visit):
     report = samples.report()
-    article = report.article.model_copy(update={"infobox": samples.FACTS})
+    sections = [
+        it for study in (report, samples.rich(), samples.odd()) for it in study.article.sections
+    ]
+    article = report.article.model_copy(update={"infobox": samples.FACTS, "sections": sections})
     page = visit(report.model_copy(update={"article": article}))
     page.evaluate(AXE.read_text())
     page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")

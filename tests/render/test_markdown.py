@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from storm.core.errors import UsageError
-from storm.core.tree import Bullets, Code, Row, Sentence, Table
+from storm.core.tree import Bullets, Code, Grid, Quotation, Row, Sentence, Table, Timeline
+from storm.render import links
+from storm.render.blocks import INFERENCE
 from storm.render.formats import template_kind
 from storm.render.markdown import render_markdown
 from storm.render.text import GENERATED, plain
@@ -72,6 +74,67 @@ def test_any_text_shows_as_itself_in_both_dialects(text):
         parts = [it.text_content() for it in page.xpath("h1 | p | ul/li | table//td")]
         assert parts == [words, f"{words}[1]\n{words}[1]", f"{words}[1]", words, f"{words}[1]"]
         assert {it.tag for it in page.xpath("(h1 | p | ul/li | table//td)//*")} <= {"code"}
+
+
+@given(markup)
+@example(samples.HOSTILE)
+@example("a * b\n|`c|`")
+def test_any_text_shows_as_itself_in_a_grid_a_timeline_and_a_quotation(text):
+    text += "" if plain(text) else "x"
+    sentence, words = citing(text, "https://a.example/"), plain(text)
+    blocks = (
+        Grid(columns=(text, text), rows=((None, sentence),), caption=text),
+        Timeline(rows=(Row(label=text, value=sentence),)),
+        Quotation(words=sentence, speaker=text),
+    )
+    cited, places = f"{words}[1]", "(p | table//th | table//td | ul/li | blockquote/p)"
+    expected = [words, words, words, "", cited, f"{words}: {cited}", cited, f"— {words}"]
+    for page in shown(render_markdown(brief(*blocks)).partition("\n## ")[0]):
+        assert [it.text_content() for it in page.xpath(places)] == expected
+        assert {it.tag for it in page.xpath(f"{places}//*")} <= {"code", "strong"}
+
+
+def test_lists_nest_alike_in_both_dialects_and_neighbours_stay_apart():
+    odd = samples.odd().article.sections[0].blocks[0]
+    blocks = (samples.STEPS, odd, samples.EVENTS, samples.REMARK, samples.REMARK)
+    for page in shown(render_markdown(brief(*blocks, notes=("Ours.",))).partition("\n## ")[0]):
+        assert [len(it) for it in page.xpath("ol | ul | blockquote")] == [2, 2, 3, 2, 2, 1]
+        assert page.xpath("ol/li/ul/li/ul/li/ul/li/text()") == ["Repeat the call.[2]"]
+        assert page.xpath("ul/li/ul/li/text()") == ["Leap.[2]"]
+
+
+@pytest.mark.parametrize(
+    ("language", "name"), [(" C++", "c++"), ("py\n```\n# x", ""), ('a"b', ""), ("mermaid", "")]
+)
+def test_a_fence_names_the_language_only_if_it_is_a_plain_name(language, name):
+    assert f"\n```{name}\nx\n```\n" in render_markdown(brief(Code(code="x", language=language)))
+
+
+def test_a_diagram_is_a_flowchart_whose_labels_are_only_text():
+    chart = samples.diagram(("end", '<b>"__a__"</b>', "x | `y`"), ("end", "%%{init}%%"))
+    assert (
+        "**Modules**\n\n```mermaid\nflowchart TD\n"
+        '    n1["end"] -->|"x #124; y"| n2["#60;b#62;#34;#95;#95;a#95;#95;#34;#60;/b#62;"]\n'
+        '    n1 --> n3["#37;#37;#123;init#125;#37;#37;"]\n```\n\nSource: [1]\n'
+    ) in render_markdown(brief(chart))
+
+
+def test_a_range_of_lines_is_linked_under_a_base_url():
+    places = [("a.py", 10, 24), ("a.py", 7, 7), ("a.py", 3, None), ("b.md", 1, 2)]
+    cited = [quote("Same.", url, line=first, last_line=last) for url, first, last in places]
+    article = brief(paragraph(*(Sentence(text="A.", citations=(it,)) for it in cited)))
+    for page in shown(render_markdown(article, link=links.under("https://git.example/blob/abc"))):
+        ends = [href.rpartition("/")[2] for href in page.xpath("ol/li/a/@href")]
+        assert ends[:-1] == ["a.py", "a.py#L7", "a.py#L10-L24", "b.md", "b.md?plain=1#L1-L2"]
+
+
+def test_a_template_of_the_first_release_shows_every_kind_of_block():
+    template = Path(__file__).parents[1] / "formats/v1/templates/article.md.j2"
+    text = render_markdown(samples.rich().article, str(template))
+    assert "| Fixed dam[1] | £340 million[1] |  | The salt" in text
+    assert f"\n*{INFERENCE}* Keep the rising gates.[2]\n" in text
+    for start in ("- **1957:** The", "> — Inés", "2. Raise", "```python", "```mermaid"):
+        assert f"\n{start}" in text
 
 
 def test_ordinary_prose_is_left_alone_and_an_address_in_it_is_no_link():

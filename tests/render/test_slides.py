@@ -10,7 +10,8 @@ import pytest
 from storm.core.errors import UsageError
 from storm.core.progress import Progress
 from storm.core.settings import Settings
-from storm.core.tree import PROBLEM_HEADING, Sentence, Study
+from storm.core.tree import PROBLEM_HEADING, Bullets, Code, Sentence, Study
+from storm.render.blocks import INFERENCE
 from storm.render.formats import preflight, write_formats
 from tests.render import samples
 from tests.render.samples import brief, paragraph, quote, says, section
@@ -36,10 +37,11 @@ def test_the_deck_tells_the_story_in_order_and_only_in_placeholders():
     slides = list(deck(samples.article()).slides)
     assert [slide.shapes.title.text for slide in slides] == [
         *("Wendmouth Barrier", PROBLEM_HEADING, "Overview", "Key Facts"),
-        *("History", "Design and operation", "Effects on the estuary", "Cost"),
+        *("History", "Design and operation", "Closing the gates", "Effects on the estuary", "Cost"),
         *("Key Findings", "Open Questions", "Further Research", "References"),
     ]
-    assert all(shape.is_placeholder and shape.text for slide in slides for shape in slide.shapes)
+    shapes = [shape for slide in slides for shape in slide.shapes]
+    assert all(it.is_placeholder and (getattr(it, "has_table", 0) or it.text) for it in shapes)
     assert samples.GAP in slides[-3].placeholders[1].text
     assert "second source for “Effects on the estuary”" in slides[-2].placeholders[1].text
 
@@ -54,20 +56,55 @@ def test_what_does_not_fit_moves_to_the_notes_or_the_next_slide():
     assert set(urls) <= set(" ".join(listed).split())
 
 
+def tables(slides):
+    frames = (it for slide in slides for it in slide.shapes if getattr(it, "has_table", False))
+    return [[[cell.text for cell in row.cells] for row in it.table.rows] for it in frames]
+
+
+def long_table():
+    rows = [(f"Y{n}", "WIDE MAMMOTH WORDS " * (1 + n % 5)) for n in range(14)]
+    return samples.grid(("Year", "Note"), *rows, ("Last", "endless " * 600 + "END."))
+
+
+def test_a_long_table_goes_on_under_its_header_and_loses_no_row():
+    slides = list(deck(Study(article=brief(sections=(section("Log", long_table()),)))).slides)
+    found = tables(slides)
+    assert len(found) > 2 and all(table[0] == ["Year", "Note"] for table in found)
+    firsts = [row[0] for table in found for row in table[1:]]
+    assert firsts == [*(f"Y{n}[1]" for n in range(14)), "Last[1]"]
+    assert found[-1][-1][1].endswith("…[1]")
+    assert "END." in slides[1 + len(found)].notes_slide.notes_text_frame.text
+
+
+def test_steps_are_all_shown_and_numbered_on_and_advice_is_never_left_out():
+    steps = Bullets(
+        sentences=tuple(says(f"Step {n}.", "board") for n in range(1, 13)), ordered=True
+    )
+    prose = paragraph(*[says(f"Fact {n}.", "board") for n in range(9)], samples.ADVICE)
+    slides = list(deck(Study(article=brief(sections=(section("Plan", prose, steps),)))).slides)
+    assert slides[2].placeholders[1].text.endswith(f"{INFERENCE} Keep the rising gates.[2, p. 9]")
+    shown = [slide.placeholders[1].text.splitlines() for slide in slides[3:5]]
+    assert [*shown[0], *shown[1]] == [f"Step {n}.[1]" for n in range(1, 13)]
+    assert set(slides[4].element.xpath("//a:buAutoNum/@startAt")) == {str(len(shown[0]) + 1)}
+
+
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
 def test_no_text_leaves_its_placeholder_in_libreoffice(tmp_path):
-    slides = deck(crowded()[0]).slides
+    article = crowded()[0].article
+    lead = (long_table(), Code(code="wide = MAMMOTH(words)\n" * 80))
+    slides = deck(Study(article=article.model_copy(update={"lead": lead}))).slides
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     command = ["soffice", profile, "--headless", "--convert-to", "pdf", "article.pptx"]
     subprocess.run(command, check=True, capture_output=True, timeout=200)
     with pypdfium2.PdfDocument("article.pdf") as document:
         for slide, page in zip(slides, document, strict=True):
             text, height = page.get_textpage(), page.get_height()
-            for shape in list(slide.placeholders)[:2]:
+            for shape in list(slide.shapes)[:2]:
                 left, top = shape.left.pt, height - shape.top.pt
                 box = (left, top - shape.height.pt, left + shape.width.pt, top)
                 inside = "".join(text.get_text_bounded(*box).split())
-                assert sorted(inside.replace("•", "")) == sorted("".join(shape.text.split()))
+                written = "".join(shape.element.xpath(".//a:t/text()"))
+                assert sorted(inside.replace("•", "")) == sorted("".join(written.split()))
 
 
 @pytest.mark.parametrize("kind", ["presentation", "template"])
