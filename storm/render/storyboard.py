@@ -166,11 +166,12 @@ def _further_research(article: Article) -> Iterator[str]:
         yield f"Check for developments since {max(dates)}, the latest date on a cited source"
 
 
-def _problem(section: Section) -> Iterator[Topic | TableTopic]:
-    for index, topic in enumerate(_told(section.heading, [section])):
-        if not index and isinstance(topic, Topic) and topic.points[0].style == "bullet":
-            topic.points[0] = replace(topic.points[0], style="statement", depth=-1)
-        yield topic
+def _problem(section: Section) -> list[Topic | TableTopic]:
+    topics = _told(section.heading, [section])
+    match topics:
+        case [Topic(points=[Point(style="bullet") as first, *_] as points, whole=False), *_]:
+            points[0] = replace(first, style="statement", depth=-1)
+    return topics
 
 
 def _back_matter(article: Article, references: References) -> Iterator[Topic]:

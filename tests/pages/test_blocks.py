@@ -1,7 +1,9 @@
-"""Every kind of block in a page's lock and in a build's summary."""
+"""Every kind of block in a page's lock, a build's summary and a vault's note."""
 
+from storm.core.progress import Progress
 from storm.core.records import digest
 from storm.core.tree import Article
+from storm.knowledge import vault
 from storm.pages.lock import stored
 from storm.pages.report import facts
 from storm.render.markdown import render_markdown
@@ -24,3 +26,9 @@ def test_the_summary_names_a_cells_row_and_column_and_each_arrow():
     old = brief(grid(("Gate", "Tested"), ("North", "Yes"), ("South", None)))
     new = brief(grid(("Gate", "Tested"), ("North", "Yes"), ("South", "Yes")), samples.diagram("ab"))
     assert [fact.text for fact in facts(old, new)] == ["South, Tested: Yes", "a → b"]
+
+
+def test_a_vaults_brief_holds_the_blocks(tmp_path):
+    text = vault.write(tmp_path, samples.rich().article, [], "run", Progress())[0].read_text()
+    for part in ("| Quay walls[1] |", "    - Call the pilots.[4]", "```mermaid", "inference:*"):
+        assert part in text
