@@ -23,6 +23,8 @@ class Backends:
         self._limiters: dict[str, Limiter] = {}
         self._clients: dict[Route, Client] = {}
         self._refused: dict[Route, UsageError] = {}
+        self._contexts: dict[Route, int | None] = {}
+        self._asking = asyncio.Lock()
         self._loading = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -68,6 +70,21 @@ class Backends:
             limiter = self._limiter(route)
             self._clients[route] = Client(route, route.key, settings, limiter, self._budget)
         return self._clients[route]
+
+    async def context_tokens(self, route: Route, settings: Settings) -> int | None:
+        """The context size that an `--api-base` server reports for the model. Never an error."""
+        if route.provider != "server":
+            return None
+        from storm.lm import context
+
+        try:
+            self.require_allowed(route, settings)
+        except UsageError:  # the first call raises it again
+            return None
+        async with self._asking:
+            if route not in self._contexts:
+                self._contexts[route] = await context.reported_by(route)
+        return self._contexts[route]
 
     def halt(self, error: StormError) -> None:
         """Fail every call that has not been sent."""

@@ -3,32 +3,69 @@
 import os
 from base64 import b64encode
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from storm.core.errors import UsageError
 from storm.lm import weights
 
-Provider = Literal["agent", "local", "server", "openai", "anthropic", "gemini", "ollama"]
+Provider = str  # "agent", "local", "server", or a key of SERVICES
 
 
 class Service(NamedTuple):
-    url: str
-    url_variable: str
+    dspy_provider: str
     key_variables: tuple[str, ...]
+    url_variables: tuple[str, ...]
+    url: str = ""  # empty where DSPy knows it, or builds it from the cloud's own settings
+    for_claude: str = ""  # a cloud serves Claude in Anthropic's protocol
+    cloud: bool = False  # without a key, DSPy signs in as the cloud's own tools do
 
 
+def _usual(name: str, dspy_provider: str = "") -> Service:
+    urls = (f"{name}_BASE_URL", f"{name}_API_BASE")
+    return Service(dspy_provider or name.lower(), (f"{name}_API_KEY",), urls)
+
+
+# Names are LiteLLM's, which users know. They are listed here because DSPy is slow to import.
 SERVICES: dict[Provider, Service] = {
-    "openai": Service("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
+    "openai": Service(
+        "openai", ("OPENAI_API_KEY",), ("OPENAI_BASE_URL",), "https://api.openai.com/v1"
+    ),
     "anthropic": Service(
-        "https://api.anthropic.com/v1", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",)
+        "anthropic", ("ANTHROPIC_API_KEY",), ("ANTHROPIC_BASE_URL",), "https://api.anthropic.com/v1"
     ),
     "gemini": Service(
-        "https://generativelanguage.googleapis.com/v1beta",
-        "GEMINI_BASE_URL",
+        "gemini",
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        ("GEMINI_BASE_URL",),
+        "https://generativelanguage.googleapis.com/v1beta",
     ),
-    "ollama": Service("http://127.0.0.1:11434/v1", "OLLAMA_HOST", ()),
+    "ollama": Service("ollama", (), ("OLLAMA_HOST",), "http://127.0.0.1:11434/v1"),
+    "azure": Service(
+        "azure-chat",
+        ("AZURE_OPENAI_API_KEY", "AZURE_API_KEY"),
+        ("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"),
+        cloud=True,
+    ),
+    "bedrock": Service(
+        "bedrock-chat",
+        ("AWS_BEARER_TOKEN_BEDROCK",),
+        ("AWS_BEDROCK_RUNTIME_ENDPOINT",),
+        for_claude="bedrock-anthropic",
+        cloud=True,
+    ),
+    "vertex_ai": Service(
+        "vertex", (), ("VERTEXAI_API_BASE",), for_claude="vertex-anthropic", cloud=True
+    ),
+    "deepinfra": _usual("DEEPINFRA"),
+    "deepseek": _usual("DEEPSEEK"),
+    "fireworks_ai": _usual("FIREWORKS"),
+    "groq": _usual("GROQ"),
+    "moonshot": _usual("MOONSHOT", "moonshotai"),
+    "openrouter": _usual("OPENROUTER"),
+    "together_ai": _usual("TOGETHER"),
+    "xai": _usual("XAI"),
+    "zai": _usual("ZAI"),
 }
 
 
@@ -36,7 +73,7 @@ SERVICES: dict[Provider, Service] = {
 class Route:
     provider: Provider
     model: str  # as the provider knows it
-    url: str = ""  # safe to print: the password and the query are kept apart
+    url: str = ""  # safe to print: the password and the query are kept apart. Empty: DSPy's own
     url_setting: str = "--model"
     key_variables: tuple[str, ...] = ()
     login: str = field(default="", repr=False)
@@ -44,7 +81,23 @@ class Route:
 
     @property
     def hosted(self) -> bool:
-        return self.provider in ("openai", "anthropic", "gemini")
+        return self.provider in SERVICES and self.provider != "ollama"
+
+    @property
+    def cloud(self) -> bool:
+        return self.hosted and SERVICES[self.provider].cloud
+
+    @property
+    def dspy_provider(self) -> str:
+        if not (service := SERVICES.get(self.provider)):
+            return ""
+        return ("claude" in self.model and service.for_claude) or service.dspy_provider
+
+    @property
+    def dialect(self) -> str:
+        """Whose rules a request must keep, whichever cloud serves the model."""
+        name = self.dspy_provider
+        return {"azure-chat": "openai", "vertex": "gemini"}.get(name, name.rpartition("-")[2])
 
     @property
     def key(self) -> str:
@@ -75,14 +128,17 @@ def resolve(name: str, api_base: str | None) -> Route:
         return Route("local", source or weights.DEFAULT)
     prefix, _, model = name.partition("/")
     for provider, service in SERVICES.items():
-        if model and prefix.lower().removesuffix("_chat") == provider:
-            url = os.environ.get(service.url_variable) or service.url
+        if model and prefix.lower().removesuffix("_chat") in (provider, provider.split("_")[0]):
+            setting = next(filter(os.environ.get, service.url_variables), service.url_variables[0])
+            if not (url := os.environ.get(setting) or service.url):
+                return Route(provider, model, "", setting, service.key_variables)
             if provider == "ollama" and "://" not in url:  # Ollama's own form: host or host:port
                 url = f"http://{url}" if ":" in url else f"http://{url}:11434"
-            return _at(provider, model, url, service.url_variable, service.key_variables)
+            return _at(provider, model, url, setting, service.key_variables)
     raise UsageError(
-        f"Unknown model '{name}'. Set --model to local, local:REPO_OR_PATH, agent, openai/NAME, "
-        "anthropic/NAME, gemini/NAME or ollama/NAME, or give its server with --api-base URL."
+        f"Unknown model '{name}'. Set --model to local, local:REPO_OR_PATH, agent, or a provider "
+        f"and a name, as in openai/NAME. The providers are {', '.join(sorted(SERVICES))}. For any "
+        "other, give its OpenAI-compatible address with --api-base URL."
     )
 
 
@@ -100,6 +156,7 @@ def _at(provider: Provider, model: str, url: str, setting: str, keys: tuple[str,
         raise wrong
     login, _, host = parts.netloc.rpartition("@")
     path = parts.path.rstrip("/").removesuffix("/chat/completions")
-    path = path or ("/v1beta" if provider == "gemini" else "/v1")
+    if not path and not (provider in SERVICES and SERVICES[provider].cloud):
+        path = "/v1beta" if provider == "gemini" else "/v1"
     address = f"{parts.scheme}://{host}{path}"
     return Route(provider, model, address, setting, keys, unquote(login), parts.query)

@@ -1,10 +1,25 @@
-"""A chat server on loopback that speaks OpenAI's two protocols, Anthropic's and Gemini's."""
+"""A chat server on loopback: OpenAI's two protocols, Anthropic's, Gemini's and Ollama's."""
 
 import json
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+_GOOGLE_STATUSES = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+}
+_ANTHROPIC_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    429: "rate_limit_error",
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,7 @@ class Request(dict):
             self.get("response_format", {}).get("json_schema")
             or self.get("text", {}).get("format")
             or self.get("output_config", {}).get("format")
+            or ("format" in self and {"schema": self["format"]})
             or {"schema": gemini.get("responseJsonSchema") or gemini.get("responseSchema")}
         )
         return wanted.get("schema")
@@ -82,7 +98,7 @@ def _body(request: Request, text: str | None, finish: str) -> dict:
             "output": [{"type": "message", "id": "m", "role": "assistant", "content": content}],
             "usage": usage,
         }
-    if "/messages" in request.path:
+    if "/messages" in request.path or ":rawPredict" in request.path:
         return head | {
             "type": "message",
             "role": "assistant",
@@ -97,6 +113,15 @@ def _body(request: Request, text: str | None, finish: str) -> dict:
             "usageMetadata": {"promptTokenCount": prompt, "candidatesTokenCount": completion},
         }
     message = {"role": "assistant", "content": text}
+    if request.path.endswith("/api/chat"):
+        return {
+            "model": head["model"],
+            "message": message | {"content": text or ""},
+            "done": True,
+            "done_reason": finish,
+            "prompt_eval_count": prompt,
+            "eval_count": completion,
+        }
     return head | {
         "object": "chat.completion",
         "created": 0,
@@ -109,31 +134,64 @@ def _body(request: Request, text: str | None, finish: str) -> dict:
     }
 
 
+def _error(request: Request, fault: Fault) -> dict:
+    if request.path.endswith("/api/chat"):
+        return {"error": fault.text}
+    if ":generateContent" in request.path:
+        status = fault.code or _GOOGLE_STATUSES.get(fault.status, "INTERNAL")
+        return {"error": {"code": fault.status, "message": fault.text, "status": status}}
+    if "/messages" in request.path:
+        kind = fault.code or _ANTHROPIC_TYPES.get(fault.status, "api_error")
+        return {"type": "error", "error": {"type": kind, "message": fault.text}}
+    return {"error": {"message": fault.text, "code": fault.code}}
+
+
+def _json(body) -> bytes:
+    return json.dumps(body).encode()
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def do_GET(self):
+        lookup = self._received({})
+        self.server.lookups.append(lookup)
+        path = self.path.partition("?")[0]
+        model = {"id": "mock", "object": "model", "owned_by": "vllm"}
+        if self.server.context:
+            model["max_model_len"] = self.server.context
+        pages = {"/v1/models": {"object": "list", "data": [model]}} | self.server.pages
+        page = pages.get(path, Fault(404, "Not Found"))
+        self._answer(lookup, page if isinstance(page, Fault) else Fault(raw=_json(page)))
 
     def do_POST(self):
         size = int(self.headers.get("Content-Length", 1))
         if len(sent := self.rfile.read(size)) < size:
             raise ConnectionResetError
-        request = Request(json.loads(sent))
-        request.path = self.path
-        request.headers = {name.lower(): value for name, value in self.headers.items()}
+        request = self._received(json.loads(sent))
         self.server.requests.append(request)
         reply = self.server.reply(request)
-        if not isinstance(reply, Fault):
-            reply = Fault(text=reply)
+        self._answer(request, reply if isinstance(reply, Fault) else Fault(text=reply))
+
+    def _received(self, body: dict) -> Request:
+        request = Request(body)
+        request.path = self.path
+        request.headers = {name.lower(): value for name, value in self.headers.items()}
+        return request
+
+    def _answer(self, request: Request, reply: Fault):
         if reply.hang:
             self.server.closing.wait()
         if reply.hang or reply.drop:
             self.close_connection = True
             return
-        if reply.status == 200:
-            body = _body(request, reply.text, reply.finish)
+        if reply.raw is not None:
+            data = reply.raw
+        elif reply.status == 200:
+            data = _json(_body(request, reply.text, reply.finish))
         else:
-            body = {"error": {"message": reply.text, "code": reply.code}}
-        data = json.dumps(body).encode() if reply.raw is None else reply.raw
+            data = _json(_error(request, reply))
         self.send_response(reply.status)
         headers = {"Content-Type": "application/json", "Content-Length": str(len(data))}
         for name, value in (headers | reply.headers).items():
@@ -154,7 +212,9 @@ class _Handler(BaseHTTPRequestHandler):
 class ChatServer(ThreadingHTTPServer):
     """`with ChatServer(reply) as server`: `server.url` is an --api-base.
 
-    `reply` runs on a thread for each `Request`, and `server.requests` keeps them all.
+    `reply` runs on a thread for each `Request`, and `server.requests` keeps them all. GET /models
+    reports `server.context`, if set, as vLLM does. `server.pages` holds other answers to GET, by
+    path, and `server.lookups` keeps those requests.
     """
 
     request_queue_size = 256
@@ -163,6 +223,9 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.reply = reply
         self.requests: list[Request] = []
+        self.context: int | None = None
+        self.pages: dict[str, object] = {}
+        self.lookups: list[Request] = []
         self.closing = threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
