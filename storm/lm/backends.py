@@ -1,6 +1,7 @@
 """What the runs of one process share: clients, limiters, the budget and the embedded engine."""
 
 import asyncio
+import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
@@ -92,8 +93,10 @@ class Backends:
 
     def _limiter(self, route: Route) -> Limiter:
         slots, rate = self._settings.concurrency, self._settings.requests_per_minute
-        # These queue what they can't run at once, and time in a queue would count as a hang.
-        if route.provider in ("local", "ollama"):
-            slots = min(slots, engine.SLOTS)
-        limiter = Limiter(slots, None if route.provider == "local" else rate)
-        return self._limiters.setdefault(route.url, limiter)
+        if route.provider == "local":
+            slots, rate = min(slots, engine.SLOTS), None
+        elif route.provider == "ollama":  # it serves one call at a time, unless this is set
+            parallel = os.environ.get("OLLAMA_NUM_PARALLEL", "")
+            slots = min(slots, max(int(parallel), 1) if parallel.isdecimal() else 1)
+        limiter = Limiter(slots, rate, queues=route.provider in ("server", "ollama"))
+        return self._limiters.setdefault(route.url or route.provider, limiter)

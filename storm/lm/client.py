@@ -2,47 +2,38 @@
 
 import asyncio
 import math
-import re
 from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
 
 from dspy import lm15
-from dspy._vendor.lm15.transports import ConnectError
 
-from storm.core.errors import ModelError, UnusableReply, UsageError
+from storm.core.errors import UnusableReply, UsageError
 from storm.core.records import Usage
 from storm.core.settings import Settings
-from storm.lm import engine, replies
-from storm.lm.limits import Budget, Limiter, Price
-from storm.lm.routes import Provider, Route
-from storm.lm.wire import OPTIONS, Call, Wire
+from storm.lm import catalogue, engine, faults, replies
+from storm.lm.faults import Fault, Overflow
+from storm.lm.limits import Budget, Limiter
+from storm.lm.routes import Route
+from storm.lm.wire import Call, Wire
+
+__all__ = ["Client", "Overflow", "Reply"]
 
 WAITS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)  # seconds before each further attempt
 QUOTA_WAIT = 32.0  # one more after a 429, so that the waits outlast a quota by the minute
 LONGEST_WAIT = 60.0  # whatever Retry-After says
-TIMEOUTS: dict[Provider, float] = {"local": 1800, "ollama": 600, "server": 300}
-HOSTED_TIMEOUT = 180.0
-
-_OVERFLOW = re.compile(
-    r"context.(length|size|window)|(prompt|input) is too long|too many tokens|input token count"
-    r"|max.model.len|`inputs` tokens",
-    re.IGNORECASE,
-)
-_NO_MODEL = re.compile(
-    r"(unknown|invalid|no such|not a valid) model|model\b.{0,80}(not found|not exist)",
-    re.IGNORECASE,
-)
-# DSPy raises Gemini's blocked prompts and replies as invalid requests, under these codes.
-_FILTERED = re.compile(
-    r"(?i:content.(filter|policy|management)|invalid_prompt)"
-    r"|^(promptFeedback|SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED_CONTENT|SPII) "
-)
-_PASSING = (lm15.RateLimitError, lm15.ServerError, lm15.TransportError, TimeoutError)
 
 
-class Overflow(ModelError):
-    """The prompt doesn't fit the model's context."""
+class Pace(NamedTuple):
+    """The slowest that a working model is taken to be."""
+
+    start: float  # seconds
+    reads: float  # tokens a second
+    writes: float
+
+
+PACES = {"local": Pace(1800, 20, 3), "ollama": Pace(600, 20, 3), "server": Pace(300, 100, 10)}
+HOSTED_PACE = Pace(180, 1000, 40)
 
 
 class Reply(NamedTuple):
@@ -55,11 +46,10 @@ class Client:
         self, route: Route, key: str, settings: Settings, limiter: Limiter, budget: Budget
     ) -> None:
         self.route, self._limiter, self._budget = route, limiter, budget
-        self._timeout = settings.timeout or TIMEOUTS.get(route.provider, HOSTED_TIMEOUT)
-        self.wire = Wire(route, key, self._timeout)
+        self._stated_timeout = settings.timeout
+        self.wire = Wire(route, key)
         self._answered = False
-        stated = settings.price if route.provider != "local" else None
-        self._price = Price(*stated) if stated else self.wire.price
+        self._price = catalogue.price_of(route, settings.price)
         if settings.max_cost and not self._price and route.provider not in ("local", "ollama"):
             raise UsageError(
                 f"--max-cost needs the price of {route.model}, which storm doesn't know. Set "
@@ -69,26 +59,31 @@ class Client:
     async def reply(self, call: Call, count: Callable[[Usage], None]) -> Reply:
         """`count` hears of every request that reached the server, whatever became of it."""
         waits, last_wait, hung = iter(WAITS), iter([QUOTA_WAIT]), False
+        room = math.inf  # for the reply, once the context has proved to be nearly full
         while True:
-            options = self.wire.request(call, call.limit)[1]
-            try:
-                return await self._attempt(call, count)
-            except (lm15.LM15Error, TimeoutError) as error:
-                if self._drop_refused(error, options):
-                    continue
-                timed_out = not isinstance(error, lm15.LM15Error)
-                limited = isinstance(error, lm15.RateLimitError)
-                wait = next(chain(waits, last_wait) if limited else waits, None)
-                if wait is None or (hung and timed_out) or not self._may_pass(error):
-                    raise self._explain(error) from None
-                hung = hung or timed_out
-                wait = min(getattr(error, "retry_after", None) or wait, LONGEST_WAIT)
-                if limited:
-                    self._limiter.pause(wait)
-                await asyncio.sleep(wait)
+            options, cap = self.wire.options(call), int(min(self.wire.headroom(call.limit), room))
+            outcome = await self._attempt(call, cap, count)
+            if isinstance(outcome, Reply):
+                if outcome.cut and min(self.wire.headroom(call.limit), room) > cap:
+                    continue  # it has just turned out to think
+                return outcome
+            fault = outcome
+            if self.wire.adapt(fault, call, options, cap):
+                continue
+            if fault.kind == "overflow" and fault.counts_the_reply and cap > call.limit:
+                room = max(cap // 2, call.limit)  # headroom is given up before any evidence is
+                continue
+            wait = next(chain(waits, last_wait) if fault.kind == "rate" else waits, None)
+            if wait is None or not self._may_pass(fault, hung):
+                raise faults.explain(fault, self.route, self._timeout(call, cap))
+            hung = hung or fault.kind == "hung"
+            wait = min(fault.retry_after or wait, LONGEST_WAIT)
+            if fault.kind == "rate":
+                self._limiter.pause(wait)
+            await asyncio.sleep(wait)
 
-    async def _attempt(self, call: Call, count: Callable[[Usage], None]) -> Reply:
-        cap, prompt, slots = self.wire.headroom(call.limit), call.size, 1
+    async def _attempt(self, call: Call, cap: int, count: Callable[[Usage], None]) -> Reply | Fault:
+        prompt, slots = call.size, 1
         if self.route.provider == "local":  # a long call needs the context of several slots
             slots = math.ceil((prompt + cap) * engine.SLOTS / engine.CONTEXT)
         elif call.schema:  # providers bill it as part of the prompt
@@ -97,17 +92,11 @@ class Client:
             self._limiter.admit(slots),
             self._budget.hold(prompt, min(call.limit, cap), cap, self._price) as allowed,
         ):
-            request, _ = self.wire.request(call, allowed)
-            try:
-                async with asyncio.timeout(self._timeout):
-                    response = await self.wire.send(request)
-            except (lm15.LM15Error, TimeoutError) as error:
-                if not isinstance(error.__cause__, ConnectError):
+            response = await self._send(call, allowed)
+            if isinstance(response, Fault):
+                if response.kind not in ("unreachable", "not set up"):
                     count(self._spend(0, 0))
-                raise
-            except (ValueError, TypeError):
-                count(self._spend(0, 0))
-                raise self._not_a_chat_server() from None
+                return response
             self._answered = True
             text = (response.text or "").encode(errors="replace").decode()
             usage = response.usage
@@ -121,12 +110,32 @@ class Client:
         cut = response.finish_reason == "length"
         if cut and allowed < cap:  # the budget must never shape an answer
             await self._budget.stop(prompt, self._price)
-        hidden = any(isinstance(part, lm15.ThinkingPart) for part in response.message.parts)
-        if cut and (hidden or usage.reasoning_tokens or replies.thinks(text)):
-            self.wire.thinks = True
-            if self.wire.headroom(call.limit) > cap:
-                return await self._attempt(call, count)
+        if cut or self.route.provider != "local":  # there, room costs slots
+            self.wire.thinks |= _thought(response, text, cut)
         return Reply(text, cut)
+
+    async def _send(self, call: Call, cap: int) -> lm15.Response | Fault:
+        try:
+            async with self._limiter.deadline(self._timeout(call, cap)):
+                return await self.wire.send(call, cap)
+        except faults.FAILURES as error:
+            fault = faults.diagnose(error)
+        except (ValueError, TypeError):
+            return Fault("no chat server")
+        if fault.kind != "out of room":
+            return fault
+        return lm15.Response(
+            id=None,
+            model=self.route.model,
+            message=lm15.Message.assistant(""),
+            finish_reason="length",
+            usage=lm15.Usage(output_tokens=cap),
+        )
+
+    def _timeout(self, call: Call, cap: int) -> float:
+        pace = PACES.get(self.route.provider, HOSTED_PACE)
+        needed = pace.start + call.size / pace.reads + cap / pace.writes
+        return self._stated_timeout or round(needed)
 
     def _spend(self, prompt: int, completion: int) -> Usage:
         cost = self._price.of(prompt, completion) if self._price else None
@@ -134,85 +143,14 @@ class Client:
         self._budget.spent += usage
         return usage
 
-    def _drop_refused(self, error: Exception, options: set[str]) -> bool:
-        """Give up the option that the server objects to, if that is what went wrong."""
-        status, said = getattr(error, "status", None), _words(error).lower()
-        invalid = status in (400, 422) or isinstance(error, lm15.CapabilityError)
-        if _OVERFLOW.search(said) or _FILTERED.search(said) or not (invalid or status == 500):
-            return False
-        named = [
-            name for name in OPTIONS if name in options and any(w in said for w in OPTIONS[name])
-        ]
-        # Servers have many ways to say that they know no response_format.
-        if not named and invalid and "schema" in options and not _NO_MODEL.search(said):
-            named = ["schema"]
-        self.wire.dropped.update(named[:1])
-        return bool(named)
-
-    def _may_pass(self, error: Exception) -> bool:
-        if isinstance(error.__cause__, ConnectError):
+    def _may_pass(self, fault: Fault, hung_before: bool) -> bool:
+        if fault.kind == "unreachable":
             return self._answered  # a server that was there may be restarting
-        if isinstance(error, lm15.RateLimitError):
-            return True
-        return isinstance(error, _PASSING) and not _OVERFLOW.search(_words(error))
-
-    def _not_a_chat_server(self) -> ModelError:
-        return ModelError(
-            f"{self.route.url} answers, but not as a chat server does. Check "
-            f"{self.route.url_setting}; the address usually ends in /v1."
-        )
-
-    def _explain(self, error: Exception) -> ModelError:
-        route, said = self.route, _words(error)
-        status = getattr(error, "status", None)
-        server = "The embedded model" if route.provider == "local" else route.url
-        quoted = " ".join(route.redact(getattr(error, "message", "")).split("\n\n")[0].split())[
-            :200
-        ]
-        again = "Finished steps are kept: run the command again"
-        if isinstance(error.__cause__, ConnectError):
-            return ModelError(
-                f"Can't reach {server} ({quoted}). Check the connection, that the server is "
-                f"running, and {route.url_setting}."
-            )
-        if status in (401, 403) or isinstance(error, lm15.AuthError) or "API key not valid" in said:
-            fix = route.key_variables[0] if route.key_variables else route.url_setting
-            cause = "refused the key" if route.key or route.login else "wants a key"
-            return ModelError(f"{server} {cause} for {route.model} ({status}). Check {fix}.")
-        if isinstance(error, lm15.ContextLengthError) or status == 413 or _OVERFLOW.search(said):
-            return Overflow(
-                f"The context of {route.model} is too small even for a trimmed prompt. Give its "
-                "server a larger one, or choose another --model."
-            )
-        if _FILTERED.search(said):
-            return UnusableReply("the provider's content filter refused the prompt")
-        if isinstance(error, lm15.UnsupportedModelError) or status == 404 or _NO_MODEL.search(said):
-            return ModelError(
-                f"{server} has no model '{route.model}' ({quoted}). Check --model (or STORM_MODEL, "
-                f"or storm.toml) and {route.url_setting}."
-            )
-        if isinstance(error, lm15.BillingError):
-            return ModelError(f"{server} wants payment ({quoted}). {again} once there is credit.")
-        if isinstance(error, lm15.RateLimitError):
-            return ModelError(
-                f"{server} keeps limiting the rate ({quoted}). {again} later, or with a lower "
-                "concurrency or requests_per_minute in storm.toml."
-            )
-        if not isinstance(error, lm15.LM15Error):
-            return ModelError(
-                f"{server} gave no answer in {self._timeout:g} s, twice. {again}, with a higher "
-                "timeout in storm.toml if the model is only slow."
-            )
-        if status and status < 400:
-            return self._not_a_chat_server()
-        if isinstance(error, _PASSING):
-            return ModelError(f"{server} keeps failing ({quoted}). {again} later.")
-        return ModelError(
-            f"{server} refused the request ({quoted}). Check --model and {route.url_setting}."
-        )
+        return fault.kind in ("rate", "failing") or (fault.kind == "hung" and not hung_before)
 
 
-def _words(error: Exception) -> str:
-    """The server's own code and message, without the advice that DSPy appends."""
-    message = getattr(error, "message", "").split("\n\n")[0]
-    return f"{getattr(error, 'provider_code', None) or ''} {message}"
+def _thought(response: lm15.Response, text: str, cut: bool) -> bool:
+    """Some servers neither show nor count reasoning. Then the text is too short for its tokens."""
+    shown = any(isinstance(part, lm15.ThinkingPart) for part in response.message.parts)
+    unseen = cut and (not text or (response.usage.output_tokens or 0) > len(text.encode()))
+    return bool(shown or unseen or response.usage.reasoning_tokens or replies.thinks(text))

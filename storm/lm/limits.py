@@ -23,8 +23,10 @@ class Price(NamedTuple):
 
 
 class Limiter:
-    def __init__(self, slots: int, per_minute: int | None) -> None:
-        self._size = slots
+    def __init__(self, slots: int, per_minute: int | None, queues: bool = False) -> None:
+        """A server that `queues` may take more calls than it works on at once."""
+        self._size, self._queues = slots, queues
+        self._deadlines: dict[asyncio.Timeout, float] = {}
         self._slots = asyncio.Semaphore(slots)
         self._door = asyncio.Lock()  # first come, first served, however many slots each takes
         self._interval = 60 / per_minute if per_minute else 0
@@ -44,6 +46,25 @@ class Limiter:
                     await sleep(wait)
                 self.pause(self._interval)
             yield
+
+    @asynccontextmanager
+    async def deadline(self, seconds: float) -> AsyncIterator[None]:
+        """Time in a server's queue is no hang: there, each answer restarts the others' clocks."""
+        async with asyncio.timeout(self._longest(seconds)) as own:
+            if self._queues:
+                self._deadlines[own] = seconds
+            try:
+                yield
+            finally:
+                self._deadlines.pop(own, None)
+        later = asyncio.get_running_loop().time() + self._longest(0)
+        for other in self._deadlines:
+            if not other.expired():
+                other.reschedule(later)
+
+    def _longest(self, seconds: float) -> float:
+        """A short call may be waiting for a long one."""
+        return max([seconds, *self._deadlines.values()])
 
 
 class Budget:

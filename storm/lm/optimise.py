@@ -5,11 +5,12 @@ import dspy
 from storm.core import extras
 from storm.lm import engine, routes
 from storm.lm.adapter import LeanAdapter
-from storm.lm.wire import use_bundled_prices
+from storm.lm.catalogue import use_bundled_prices
 
 __all__ = ["LeanAdapter", "language_model"]
 
 PREFIXES = {"local": "hosted_vllm", "server": "hosted_vllm", "ollama": "ollama_chat"}
+PREFIXES |= {name: name for name in ("openai", "anthropic", "gemini")}
 
 
 def language_model(
@@ -23,11 +24,13 @@ def language_model(
         extras.require("local", "The embedded model")
         local = engine.start(route.model)
         model, url, key = "local", local.url, local.key
+    # With no key at all, DSPy would look for some other in the environment, or sign in to a cloud.
+    reach = {"api_base": url, "api_key": key if route.cloud else key or "none"}
+    prefix = PREFIXES.get(route.provider)
     return dspy.LM(
-        f"{PREFIXES.get(route.provider, route.provider)}/{model}",
-        api_base=url,
-        api_key=key or "none",  # or DSPy would look for some other key in the environment
+        f"{prefix}/{model}" if prefix else f"{route.dspy_provider}:{model}",
         temperature=None if route.hosted else 0,
         max_tokens=max_tokens,
         cache=False,
+        **{option: value for option, value in reach.items() if value},
     )

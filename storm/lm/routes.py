@@ -1,6 +1,7 @@
 """Where a model's name leads: the provider, its address and its key."""
 
 import os
+import re
 from base64 import b64encode
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -113,7 +114,8 @@ class Route:
         values = [value for _, value in parse_qsl(self.query)]
         for secret in (self.key, self.basic, self.login.partition(":")[2], *values):
             text = text.replace(secret, "***") if secret else text
-        return text
+        # AWS answers a wrong signature with the headers that it expected to be signed.
+        return re.sub(r"(?<=x-amz-security-token:)\S+", "***", text)
 
 
 def resolve(name: str, api_base: str | None) -> Route:

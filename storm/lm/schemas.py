@@ -7,15 +7,13 @@ from typing import Any
 import dspy
 from pydantic import BaseModel, create_model
 
-from storm.lm.routes import Provider
-
 Schema = dict[str, Any]
 Shape = Mapping[str, Schema]
 
 _LENGTHS = ("minLength", "maxLength", "uniqueItems")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 # Keywords that would get a request refused. They are told in words instead.
-UNSUPPORTED: dict[Provider, tuple[str, ...]] = {
+UNSUPPORTED: dict[str, tuple[str, ...]] = {
     "openai": _LENGTHS,
     "gemini": (*_LENGTHS, "pattern"),
     "anthropic": (*_LENGTHS, *_BOUNDS, "minItems", "maxItems", "pattern"),
@@ -71,18 +69,18 @@ def _merge(node: Schema, keywords: Schema) -> Schema:
     }
 
 
-def for_provider(node: Schema, provider: Provider) -> Schema:
-    refused = [key for key in UNSUPPORTED.get(provider, ()) if key in node]
+def for_dialect(node: Schema, dialect: str) -> Schema:
+    refused = [key for key in UNSUPPORTED.get(dialect, ()) if key in node]
     kept = {key: value for key, value in node.items() if key not in refused}
     if refused:
         told = ", ".join(f"{key} {node[key]}" for key in refused)
         kept["description"] = f"{node.get('description', '')} ({told})".lstrip()
     if "items" in kept:
-        kept["items"] = for_provider(kept["items"], provider)
+        kept["items"] = for_dialect(kept["items"], dialect)
     if "anyOf" in kept:
-        kept["anyOf"] = [for_provider(option, provider) for option in kept["anyOf"]]
+        kept["anyOf"] = [for_dialect(option, dialect) for option in kept["anyOf"]]
     if "properties" in kept:
-        kept["properties"] = {k: for_provider(v, provider) for k, v in kept["properties"].items()}
+        kept["properties"] = {k: for_dialect(v, dialect) for k, v in kept["properties"].items()}
     return kept
 
 

@@ -1,27 +1,29 @@
-"""One request to one model, in its provider's dialect, through DSPy's own clients."""
+"""What to ask of one model: the options that it takes and the room that it needs, as learnt."""
 
-import os
-import sys
-from dataclasses import dataclass, replace
+import math
+import re
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 import orjson
 from dspy import lm15
-from dspy._vendor.lm15.transports import StdlibAsyncTransport, TransportRequest
 
-from storm.core.errors import UsageError
-from storm.lm import engine, schemas
-from storm.lm.limits import Price
+from storm.lm import catalogue, engine, schemas
+from storm.lm.faults import Fault
+from storm.lm.protocols import Protocols
 from storm.lm.routes import Route
 
 # Words of a refusal that name the option it is about.
 OPTIONS = {
-    "temperature": ("temperature",),
-    "max_tokens": ("max_completion_tokens",),
-    "reasoning": ("reasoning", "thinking"),
-    "schema": ("response_format", "schema", "grammar"),
+    "temperature": r"temperature",
+    "max_tokens": r"max_completion_tokens",
+    "reasoning": r"reasoning|thinking",
+    "schema": r"response_format|schema|grammar",
+    "system": r"\broles?\b|\bsystem.?(message|prompt|instruction)|developer instruction",
 }
+THINKING_ROOM = {"local": 1024, "ollama": 4096}  # tokens
+LARGE_THINKING_ROOM = 8192
+OLLAMA_CONTEXT_STEP = 8192  # Ollama loads the model again for each new size, so they are few
 
 
 @dataclass(frozen=True)
@@ -39,76 +41,86 @@ class Call:
         return sum(len(text.encode()) // 3 + 8 for text in (self.system, *self.turns))
 
 
-class _Transport(StdlibAsyncTransport):
-    """Adds what the user wrote into the address, and sends no key where there is none."""
-
-    def __init__(self, route: Route, key: str, timeout: float) -> None:
-        # A proxy in the environment must not see prompts that are meant for this machine.
-        nearby = urlsplit(route.url).hostname in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
-        # The caller's deadline covers the whole call; a read's would allow an endless trickle.
-        # The limiter alone holds calls back, since a wait for a connection would count as a hang.
-        super().__init__(
-            read_timeout=timeout + 1, max_connections=sys.maxsize, trust_env=not nearby
-        )
-        self._route, self._key = route, key
-
-    def stream(self, request: TransportRequest) -> Any:
-        headers = request.headers
-        if not self._key:
-            headers = [(name, value) for name, value in headers if name.lower() != "authorization"]
-            if self._route.login:
-                headers.append(("Authorization", f"Basic {self._route.basic}"))
-        url = f"{request.url}?{self._route.query}" if self._route.query else request.url
-        return super().stream(replace(request, url=url, headers=headers))
-
-
 class Wire:
-    def __init__(self, route: Route, key: str, timeout: float) -> None:
-        if route.hosted and not key:
-            raise UsageError(
-                f"The model {route.provider}/{route.model} needs a key. Set "
-                f"{route.key_variables[0]}, or use --model local, which needs none."
-            )
-        if not (key.isascii() and key.isprintable()):
-            raise UsageError(f"{route.key_variables[0]} holds stray characters. Copy it again.")
-        self.route, self._key = route, key
-        self._transport = _Transport(route, key, timeout)
-        self._facts = _look_up(route) if route.hosted else {}
-        self.dropped: set[str] = set()  # options that this model has refused
+    def __init__(self, route: Route, key: str) -> None:
+        self.route, self._protocols = route, Protocols(route, key)
+        facts = catalogue.facts_of(route)
+        # Options that this model has refused.
+        self._dropped = set() if self._protocols.enforces_schemas() else {"schema"}
+        self._highest_cap: float = facts.get("max_output_tokens", math.inf)
+        self._ollama_context = 0
         # A hosted model that the map doesn't know is new, and new models think.
-        self.thinks = route.hosted and (not self._facts or "supports_reasoning" in self._facts)
-
-    @property
-    def price(self) -> Price | None:
-        rates = [self._facts.get(f"{side}_cost_per_token") for side in ("input", "output")]
-        return None if None in rates else Price(*(1e6 * (rate or 0) for rate in rates))
+        self.thinks = route.hosted and (not facts or "supports_reasoning" in facts)
 
     def headroom(self, limit: int) -> int:
         """Larger models are wordier, and their reasoning counts against the cap."""
-        if self.route.provider == "local":
-            return limit + (1024 if self.thinks else 0)
-        cap = max(4 * limit, 1024) if self.route.hosted else 2 * limit
-        cap += (8192 if self.route.hosted else 4096) if self.thinks else 0
-        return min(cap, int(self._facts.get("max_output_tokens") or cap))
+        provider = self.route.provider
+        cap = limit if provider == "local" else 2 * limit + (1024 if self.route.hosted else 0)
+        if self.thinks:  # a long answer takes longer thought
+            cap += THINKING_ROOM.get(provider, LARGE_THINKING_ROOM + limit)
+        return int(min(cap, self._highest_cap))
 
-    def request(self, call: Call, cap: int) -> tuple[lm15.Request, set[str]]:
-        """The request, and which of `OPTIONS` it could go without."""
-        provider, system = self.route.provider, call.system
+    def options(self, call: Call) -> set[str]:
+        """Which of `OPTIONS` a request for this call has now, and could go without."""
+        used = {"system"} if call.system else set()
+        if self.route.provider == "server":
+            used.add("max_tokens")
+        if self.route.provider != "local":
+            reasons = self.thinks and self.route.dialect in ("openai", "gemini")
+            used.add("reasoning" if reasons and "reasoning" not in self._dropped else "temperature")
+            used |= {"schema"} if call.schema else set()
+        return used - self._dropped
+
+    def adapt(self, fault: Fault, call: Call, options: set[str], cap: int) -> bool:
+        """Learn from the refusal of a request with these options and cap. True if it helps."""
+        if fault.kind == "cap too high" and (highest := fault.highest_cap(cap)):
+            self._highest_cap = min(self._highest_cap, highest)
+            return True
+        if fault.kind == "overflow" and self.route.provider == "ollama":
+            # `size` is low for text such as figures, but no token is shorter than a byte.
+            asked = self._ollama_context
+            return self._context_for(min(2 * asked, 3 * call.size + cap)) > asked
+        maybe_invalid = fault.kind == "failing" and fault.status == 500  # as a chat template fails
+        if fault.kind not in ("invalid", "cap too high") and not maybe_invalid:
+            return False
+        named = [
+            name
+            for name, words in OPTIONS.items()
+            if name in options and re.search(words, fault.reason, re.IGNORECASE)
+        ]
+        # Servers have many ways to say that they know no response_format.
+        if not named and fault.kind == "invalid" and "schema" in options:
+            named = ["schema"]
+        self._dropped.update(named[:1])
+        self.thinks |= named[:1] == ["max_tokens"]  # only reasoning models refuse that name
+        return bool(named)
+
+    async def send(self, call: Call, cap: int) -> lm15.Response:
+        request = self._request(call, cap)
+        if self.route.hosted:
+            return await self._protocols.hosted(request)
+        if self.route.provider == "ollama":
+            return await self._protocols.ollama(request, self._context_for(call.size + cap))
+        field = "max_completion_tokens" if "max_tokens" in self._dropped else "max_tokens"
+        return await self._protocols.chat(request, field)
+
+    async def close(self) -> None:
+        await self._protocols.close()
+
+    def _context_for(self, tokens: int) -> int:
+        needed = math.ceil(tokens / OLLAMA_CONTEXT_STEP) * OLLAMA_CONTEXT_STEP
+        self._ollama_context = max(self._ollama_context, needed)
+        return self._ollama_context
+
+    def _request(self, call: Call, cap: int) -> lm15.Request:
+        provider, system, used = self.route.provider, call.system, self.options(call)
         config: dict[str, Any] = {"max_tokens": cap}
-        used = {"max_tokens"} if provider == "server" else set()
-        if self.thinks and provider in ("openai", "gemini"):
-            used.add("reasoning")
-        elif provider != "local":
-            used.add("temperature")
-        if call.schema and provider != "local":
-            used.add("schema")
-        used -= self.dropped
         if provider == "local":
             rules = {"grammar": engine.grammar(call.schema)} if call.schema else {}
             extensions = {**call.sampler, **rules} or None
             config |= {"temperature": call.temperature, "seed": 0, "extensions": extensions}
         elif call.schema and "schema" in used:
-            schema = schemas.for_provider(call.schema, provider)
+            schema = schemas.for_dialect(call.schema, self.route.dialect)
             wanted = {"type": "json_schema", "name": "reply", "schema": schema, "strict": True}
             config["response_format"] = wanted
         elif call.schema:
@@ -121,48 +133,16 @@ class Wire:
             config["reasoning"] = lm15.Reasoning("low")
         if provider == "openai":
             config["store"] = False
+        first, *later = call.turns
+        if "system" in self._dropped:
+            system, first = "", f"{system}\n\n{first}"
         messages = tuple(
             lm15.Message.assistant(text) if number % 2 else lm15.Message.user(text)
-            for number, text in enumerate(call.turns)
+            for number, text in enumerate((first, *later))
         )
-        model = "local" if provider == "local" else self.route.model
-        request = lm15.Request(
-            model=model, system=system, messages=messages, config=lm15.Config(**config)
+        return lm15.Request(
+            model="local" if provider == "local" else self.route.model,
+            system=system or None,
+            messages=messages,
+            config=lm15.Config(**config),
         )
-        return request, used
-
-    async def send(self, request: lm15.Request) -> lm15.Response:
-        reach: dict[str, Any] = {
-            "api_key": self._key or "none",
-            "base_url": self.route.url,
-            "transport": self._transport,
-        }
-        match self.route.provider:
-            case "openai":
-                return await lm15.AsyncOpenAILM(**reach).complete(request)
-            case "anthropic":
-                return await lm15.AsyncAnthropicLM(**reach).complete(request)
-            case "gemini":
-                return await lm15.AsyncGeminiLM(**reach).complete(request)
-        compat = lm15.OpenAIChatCompat(
-            instruction_role="system",
-            max_tokens_field="max_completion_tokens"
-            if "max_tokens" in self.dropped
-            else "max_tokens",
-        )
-        return await lm15.AsyncOpenAIChatLM(**reach, compat=compat).complete(request)
-
-    async def close(self) -> None:
-        await self._transport.aclose()
-
-
-def use_bundled_prices() -> None:
-    """Without this, DSPy downloads a price map."""
-    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
-
-
-def _look_up(route: Route) -> dict[str, Any]:
-    from dspy.clients.model_metadata import model_info
-
-    use_bundled_prices()
-    return {key: value for key, value in model_info(route.provider, route.model).items() if value}

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import storm
 from storm.core import extras
 from storm.core.errors import ModelError, UsageError
 from storm.lm.optimise import LeanAdapter, language_model
-from storm.lm.routes import resolve
+from storm.lm.routes import SERVICES, resolve
 from tests.mocks.chat import ChatServer, Fault, script
 
 GOOD = "The Moon pulls the sea."
@@ -54,6 +55,97 @@ async def test_a_hosted_model_gets_its_own_protocol_key_and_price(
         await say(keyless, "Waves")
 
 
+NAMES = '{"names": ["a", "b"]}'
+WITH_A_KEY = [name for name, service in SERVICES.items() if not (service.url or service.cloud)]
+
+
+@pytest.mark.parametrize("provider", WITH_A_KEY)
+async def test_every_other_provider_gets_its_key_and_the_schema(
+    run, name_some, monkeypatch, provider
+):
+    service, model = SERVICES[provider], f"{provider}/acme/large:free"
+    with ChatServer(script(NAMES)) as server:
+        monkeypatch.setenv(service.url_variables[0], server.url)
+        with pytest.raises(UsageError, match=f"Set {service.key_variables[0]}"):
+            await name_some(run(model=model))
+        monkeypatch.setenv(service.key_variables[0], "key-123")
+        assert await name_some(run(model=model)) == ["a", "b"]
+        with dspy.context(lm=language_model(model), adapter=LeanAdapter()):
+            assert dspy.Predict("topic -> answer")(topic="Tides").answer == NAMES
+    for sent in server.requests:
+        assert (sent.path, sent["model"]) == ("/v1/chat/completions", "acme/large:free")
+        assert sent.headers["authorization"] == "Bearer key-123"
+    assert server.requests[0].schema or "in this schema" in server.requests[0].system
+
+
+def test_a_provider_needs_no_address_and_has_its_short_name_too():
+    assert resolve("Together/a/b", None) == resolve("together_ai/a/b", None)
+    assert resolve("vertex/gemini-2.5-flash", None).provider == "vertex_ai"
+    router = dspy.lm15.LMRouter(dspy.lm15.RouterConfig(env={}))
+    for provider in WITH_A_KEY:
+        route = resolve(f"{provider}/any", None)
+        assert route.url == ""
+        assert router.resolve(f"{route.dspy_provider}:any").provider == route.dspy_provider
+
+
+async def test_azure_takes_a_deployment_whose_model_is_unknown(run, name_some, monkeypatch):
+    monkeypatch.setenv("AZURE_API_KEY", "key-123")
+    with pytest.raises(UsageError, match="AZURE_OPENAI_ENDPOINT"):
+        await name_some(run(model="azure/our-writer"))
+    unknown = Fault(400, "Unrecognized request argument supplied: reasoning_effort")
+    with ChatServer(lambda sent: unknown if "reasoning_effort" in sent else NAMES) as server:
+        monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.url.removesuffix("v1"))
+        assert await name_some(run(model="azure/our-writer")) == ["a", "b"]
+    last = server.requests[-1]
+    assert (last.path, last.headers["api-key"]) == ("/openai/v1/chat/completions", "key-123")
+    assert (last["temperature"], bool(last.schema)) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("model", "path"),
+    [
+        ("openai.gpt-oss-20b-1:0", "/openai/v1/chat/completions"),
+        ("anthropic.claude-opus-4-7", "/anthropic/v1/messages"),
+    ],
+)
+async def test_bedrock_gets_a_signed_request(run, name_some, monkeypatch, model, path):
+    with ChatServer(script(NAMES)) as server:
+        monkeypatch.setenv("AWS_BEDROCK_RUNTIME_ENDPOINT", server.url.removesuffix("/v1"))
+        monkeypatch.setenv("AWS_REGION", "eu-west-1")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "AKID")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
+        monkeypatch.delenv("AWS_BEARER_TOKEN_BEDROCK", raising=False)
+        models = run(model=f"bedrock/{model}")
+        assert await name_some(models) == ["a", "b"]
+    (sent,) = server.requests
+    assert (sent.path, sent["model"]) == (path, model)
+    assert sent.headers["authorization"].startswith("AWS4-HMAC-SHA256 Credential=AKID/")
+    assert models.usage["outline"].cost > 0
+
+
+@pytest.mark.parametrize(
+    ("model", "path"),
+    [
+        ("gemini-2.5-flash", "google/models/gemini-2.5-flash:generateContent"),
+        ("claude-haiku-4-5", "anthropic/models/claude-haiku-4-5:rawPredict"),
+    ],
+)
+async def test_vertex_signs_in_as_gcloud_does(run, name_some, monkeypatch, tmp_path, model, path):
+    token = Fault(raw=b'{"access_token": "token-1", "expires_in": 3600}')
+    with ChatServer(lambda sent: token if sent.path == "/v1/token" else NAMES) as server:
+        login = dict.fromkeys(("client_id", "client_secret", "refresh_token"), "x")
+        login |= {"type": "authorized_user", "token_uri": f"{server.url}/token"}
+        (tmp_path / "login.json").write_text(json.dumps(login))
+        monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "login.json"))
+        monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "acme")
+        monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "global")
+        monkeypatch.setenv("VERTEXAI_API_BASE", server.url.removesuffix("/v1"))
+        assert await name_some(run(model=f"vertex_ai/{model}")) == ["a", "b"]
+    sent = server.requests[-1]
+    assert sent.path == f"/v1/projects/acme/locations/global/publishers/{path}"
+    assert (sent.headers["authorization"], bool(sent.schema)) == ("Bearer token-1", True)
+
+
 async def test_each_stage_goes_to_its_model_and_a_reasoning_one_gets_room(run, say, monkeypatch):
     with ChatServer(script(GOOD)) as server:
         monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.server_port}")
@@ -63,7 +155,7 @@ async def test_each_stage_goes_to_its_model_and_a_reasoning_one_gets_room(run, s
         await say(models, stage="outline")
         await say(models, stage="article")
     small, large = server.requests
-    assert (small.path, small["model"]) == ("/v1/chat/completions", "qwen3:4b")
+    assert (small.path, small["model"]) == ("/api/chat", "qwen3:4b")
     assert "authorization" not in small.headers
     assert large["max_output_tokens"] > 8000
     assert (large["reasoning"]["effort"], large["store"]) == ("low", False)

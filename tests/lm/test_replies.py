@@ -9,6 +9,10 @@ from storm.core.errors import UnusableReply
 from storm.lm import replies
 
 GOOD = "The Moon pulls the sea."
+HARMONY = (
+    '<|channel|>analysis<|message|>Say {"names": ["draft"]}.<|end|>'
+    "<|start|>assistant<|channel|>final<|message|>"
+)
 
 
 class Names(BaseModel):
@@ -21,6 +25,13 @@ class Names(BaseModel):
         f"<think>\nFirst, the Sun.\n</think>\n\n{GOOD}",
         f"First, the Sun.\n</think>\n{GOOD}",
         f"{GOOD}<think>But then",
+        f"[THINK]A short reply is wanted.[/THINK]{GOOD}",
+        f"A short reply is wanted.[/THINK]{GOOD}",
+        f"{HARMONY}{GOOD}<|return|>",
+        f"<|start|>assistant<|channel|>final<|message|>{GOOD}<|end|>",
+        f"analysisA short reply is wanted.assistantfinal{GOOD}",
+        f"<|channel>thought\nA short reply.<channel|>{GOOD}",
+        f"◁think▷A short reply.◁/think▷{GOOD}<|im_end|>",
         f"Sure! Here is the summary you asked for:\n\n{GOOD}",
         f"Certainly, here's a short answer.\n\n{GOOD}\n\nLet me know if you need more!",
         f"I'd be happy to help. {GOOD}",
@@ -36,6 +47,8 @@ def test_reasoning_and_chatter_never_reach_the_answer(reply):
     "reply",
     [
         "Some models open with `<think>` and close with `</think>`.",
+        "He said: we [think] it is safe.",
+        "Its replies open with `<|channel|>analysis` or `[THINK]`.",
         "Sure Start was a programme for children.",
         "Here Comes the Sun is a song: Harrison wrote it.",
         "As an AI company, it sells models.",
@@ -60,6 +73,9 @@ def test_a_cut_reply_keeps_its_whole_sentences(tail):
         'Sure [1]! Use {braces}: {"names": ["a"]} Anything else?',
         '<think>{"names": ["draft"]}</think>{"names": ["a"]}',
         '```json\n["a"]\n```',
+        '[THINK]{"names": ["draft"]}[/THINK]{"names": ["a"]}',
+        HARMONY + '{"names": ["a"]}<|return|>',
+        'The form is {"names": [...]}, so:\n{"names": ["a"]}',
     ],
 )
 def test_json_is_found_among_chatter(reply):
@@ -76,6 +92,9 @@ def test_json_is_found_among_chatter(reply):
         '{"names": ["I cannot help with that."]}',
         json.dumps({"names": ["and so on " * 30]}),
         '<think>{"names": ["draft"]}',
+        '<|channel|>analysis<|message|>Perhaps {"names": ["draft"]}',
+        '{"names": ["<think>Hm.</think>a"]}',
+        '{"all": [{"names": ["a"]}, oops, {"names": ["b"]}]}',
         "[" * 5000,
     ],
     ids=lambda reply: reply[:30],
@@ -85,7 +104,63 @@ def test_wrong_json_is_never_mended_into_an_answer(reply):
         replies.fields(reply, Names)
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["I cannot recall the meeting, she told the court."],
+        ["Sorry, Wrong Number is a film of 1948."],
+        ["I can't help with that, the assistant told its user.", GOOD],
+        ["The crowd sang: never never never never never never again."],
+        ["The model opens with <think> and closes with </think>.", "Mistral's opens with [THINK]."],
+    ],
+)
+@pytest.mark.parametrize("before", ["", "<think>Hm.</think>\n", HARMONY])
+def test_a_value_may_quote_anything(names, before):
+    assert replies.fields(before + json.dumps({"names": names}), Names).names == names
+
+
+class Note(BaseModel):
+    text: str
+    ids: list[int]
+
+
+class Notes(BaseModel):
+    notes: list[Note]
+    done: bool
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ('{"notes": []}', "the key `done` is missing"),
+        ('{"notes": [{"text": "A"}], "done": true}', r"the key `notes\[0\].ids` is missing"),
+        (
+            'See [1]: {"notes": [{"text": "A", "ids": [1, "s2"]}], "done": true}',
+            r"`notes\[0\].ids\[1\]` is 's2' .*valid integer",
+        ),
+        ('{"notes": ["A"], "done": true}', r"`notes\[0\]` is 'A' .*an object"),
+        ('{"notes": [1, 2, 3, 4, 5], "done": true}', "and 2 more"),
+        ('{"notes": [{"text": "He said "no" twice", "ids": []}]}', 'breaks .*He said "n` .*delim'),
+        ('{"notes": [{"text": "A', "breaks .*Unterminated string"),
+        ("The tide is high.", "no JSON object with the keys notes, done"),
+        ("I'm sorry, but I can't.", "refusal"),
+        (
+            json.dumps({"notes": [{"text": "and so on " * 30, "ids": []}], "done": True}),
+            r"`notes\[0\].text` repeated itself",
+        ),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_wrong_json_is_told_what_to_correct(reply, reason):
+    with pytest.raises(UnusableReply, match=reason):
+        replies.fields(reply, Notes)
+
+
 PIECES = [
+    "[THINK]",
+    "[/THINK]",
+    "<|end|>",
+    HARMONY,
     "Sure! ",
     "Answer: ",
     "Here is one:\n",

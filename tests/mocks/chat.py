@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 _GOOGLE_STATUSES = {
     400: "INVALID_ARGUMENT",
@@ -140,7 +141,7 @@ def _error(request: Request, fault: Fault) -> dict:
     if ":generateContent" in request.path:
         status = fault.code or _GOOGLE_STATUSES.get(fault.status, "INTERNAL")
         return {"error": {"code": fault.status, "message": fault.text, "status": status}}
-    if "/messages" in request.path:
+    if "/messages" in request.path or ":rawPredict" in request.path:
         kind = fault.code or _ANTHROPIC_TYPES.get(fault.status, "api_error")
         return {"type": "error", "error": {"type": kind, "message": fault.text}}
     return {"error": {"message": fault.text, "code": fault.code}}
@@ -169,7 +170,8 @@ class _Handler(BaseHTTPRequestHandler):
         size = int(self.headers.get("Content-Length", 1))
         if len(sent := self.rfile.read(size)) < size:
             raise ConnectionResetError
-        request = self._received(json.loads(sent))
+        is_form = "x-www-form" in self.headers.get("Content-Type", "")  # as a sign-in is
+        request = self._received(dict(parse_qsl(sent.decode())) if is_form else json.loads(sent))
         self.server.requests.append(request)
         reply = self.server.reply(request)
         self._answer(request, reply if isinstance(reply, Fault) else Fault(text=reply))
