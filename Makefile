@@ -32,6 +32,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 # knowledge-storm needs another DSPy than ours, so it gets an environment of its own.
 peer: $(PEER)/.ready

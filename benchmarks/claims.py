@@ -15,12 +15,12 @@ from statistics import fmean
 from storm.core.paths import cache_dir
 from storm.core.progress import Progress
 from storm.core.steps import Steps
-from storm.evidence.checker import premise
 from storm.evidence.entailment import ENTAILMENT, Score, Scorer
 from storm.sources.documents import parse
 from storm.verify.cited import Statement
 from storm.verify.nearest import Page
 from storm.verify.support import Blend, Case, prepare, weigh
+from storm.writing.gate import premise
 
 FOLDS = 5
 SHUFFLES = 10
@@ -49,7 +49,7 @@ def cross_validated(passes: dict[Blend, list[bool]], labels: Sequence[bool], see
 async def read(row: dict[str, str], scorer: Scorer) -> tuple[Case, Score]:
     page = Page(parse(row["evidence"].replace("\n", "\n\n").encode(), "source.txt"))
     case = prepare(Statement(row["claim"], 1), "", [page])
-    if case.settled:
+    if case.settled or case.doubt:
         return case, Score(0)
     return case, await scorer.score(premise(case.claim), case.claim.text)
 

@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from benchmarks.sides import Outcome, Peer, Task, import_seconds, run_peer, run_storm, warm
+from benchmarks.sides import Measurement, Peer, Task, import_seconds, run_peer, run_storm, warm
 from storm.core.paths import write_atomic
 from storm.core.progress import Progress
 from storm.core.records import digest
@@ -40,7 +40,9 @@ def longest_chain(calls: list[tuple[float, float]]) -> int:
     return length
 
 
-def on_mock(reply: Callable[[Any], str], run: Callable[[str], Outcome], delay: float) -> Figures:
+def on_mock(
+    reply: Callable[[Any], str], run: Callable[[str], Measurement], delay: float
+) -> Figures:
     calls = []
 
     def slowly(request: Any) -> str:
@@ -67,12 +69,12 @@ def mock(side: str, task: Task, peer: Peer, options: argparse.Namespace) -> Figu
     folder = options.runs_dir.resolve() / "mock" / side
     task = task._replace(concurrency=UNLIMITED)
 
-    def ours(url: str) -> Outcome:
+    def ours(url: str) -> Measurement:
         base_install = {"STORM_CHECKER": "model", "STORM_EMBEDDINGS": "off"}
         env = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "mock", **base_install}
         return run_storm(task, folder, f"openai/{HOSTED}", env)
 
-    def theirs(url: str) -> Outcome:
+    def theirs(url: str) -> Measurement:
         return run_peer(task, folder, peer, HOSTED, url, "mock")
 
     if side == "storm":
@@ -86,7 +88,7 @@ def mock(side: str, task: Task, peer: Peer, options: argparse.Namespace) -> Figu
     return {**figures, "Start-up, s": start_up}
 
 
-def on_engine(side: str, task: Task, peer: Peer, model: str, folder: Path) -> Outcome:
+def on_engine(side: str, task: Task, peer: Peer, model: str, folder: Path) -> Measurement:
     """Each side gets an engine that has seen no prompt. storm loads its own, as it always does."""
     name = routes.resolve(model, None).model
     weights.locate(name, Progress())
@@ -106,7 +108,7 @@ def real(side: str, task: Task, peer: Peer, options: argparse.Namespace) -> Figu
     if side in options.again or not stored.exists():
         outcome = on_engine(side, task, peer, options.model, folder)
         write_atomic(stored, outcome.model_dump_json(indent=1).encode())
-    outcome = Outcome.model_validate_json(stored.read_bytes())
+    outcome = Measurement.model_validate_json(stored.read_bytes())
     scores = json.loads(
         subprocess.check_output([sys.executable, options.scorer, outcome.article, topic])
     )

@@ -40,7 +40,7 @@ class Cost(Record):
     megabytes: float
 
 
-class Outcome(Record):
+class Measurement(Record):
     cost: Cost
     article: Path
     usage: Usage
@@ -81,7 +81,7 @@ def _timed(command: Sequence[object], folder: Path, env: Mapping[str, str], stdi
     )
 
 
-def run_storm(task: Task, folder: Path, model: str, env: Mapping[str, str]) -> Outcome:
+def run_storm(task: Task, folder: Path, model: str, env: Mapping[str, str]) -> Measurement:
     """With no index, embedding or step stored. Only the weights are there already."""
     _empty(folder)
     (folder / "cache").mkdir()
@@ -95,7 +95,7 @@ def run_storm(task: Task, folder: Path, model: str, env: Mapping[str, str]) -> O
     own = {"STORM_CACHE_DIR": "cache", "STORM_CONCURRENCY": str(task.concurrency)}
     cost = _timed(command, folder, {**own, **env}, "")
     result = json.loads((folder / "out").read_bytes())
-    return Outcome(cost=cost, article=folder / result["article"], usage=result["usage"])
+    return Measurement(cost=cost, article=folder / result["article"], usage=result["usage"])
 
 
 def import_seconds(python: Path, modules: str) -> float:
@@ -130,7 +130,7 @@ def warm(peer: Peer) -> None:
         raise SystemExit("The peer can't start. If its encoder is missing, give --peer-encoder.")
 
 
-def run_peer(task: Task, folder: Path, peer: Peer, model: str, url: str, key: str) -> Outcome:
+def run_peer(task: Task, folder: Path, peer: Peer, model: str, url: str, key: str) -> Measurement:
     _empty(folder)
     job = {
         **task._asdict(),
@@ -148,4 +148,4 @@ def run_peer(task: Task, folder: Path, peer: Peer, model: str, url: str, key: st
         "NO_PROXY": "127.0.0.1",
     }
     cost = _timed([peer.python, "-P", PEER], folder, env, key)
-    return Outcome(cost=cost, **json.loads((folder / "result.json").read_bytes()))
+    return Measurement(cost=cost, **json.loads((folder / "result.json").read_bytes()))

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from storm.core import consent
 from storm.core.background import Background
 from storm.core.errors import StormError, UsageError
-from storm.core.names import STAGES, Effort, Format, OnError, RetrieverName, Stage
+from storm.core.names import STAGES, Effort, Format, ModelSize, OnError, RetrieverName, Stage
 from storm.core.progress import Progress
 from storm.core.result import Result
 from storm.core.settings import load
@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     remember: bool
     model: str
     models: Mapping[Stage, str]
+    model_size: ModelSize
     api_base: str
     program: StrPath
     checker: Literal["auto", "entailment", "model"]
@@ -94,8 +95,7 @@ class _Relay(Progress):
 
 async def aresearch(topic: str | None = None, **options: Unpack[Options]) -> Result:
     """Research a topic, or the sources' own, and write the article. Failures are `StormError`s."""
-    from storm.job import conduct
-    from storm.workbench import Job
+    from storm.job import Job, conduct
 
     until, redo = options.pop("until", None), options.pop("redo", None)
     if unknown := {until, redo} - {None, *STAGES}:

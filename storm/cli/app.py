@@ -9,9 +9,11 @@ from typing import Annotated, NoReturn
 import typer
 
 from storm.cli import build, doctor, extract, mcp, memory, research, runs, verify
-from storm.core.errors import BudgetSpent, GateFailed, StormError, UsageError
+from storm.cli.output import print_json
+from storm.core.errors import BudgetSpent, GateFailed, RepliesNeeded, StormError, UsageError
 
 EXIT_CODES: dict[type[StormError], int] = {UsageError: 2, GateFailed: 4, BudgetSpent: 5}
+REPLIES_NEEDED = 6
 
 app = typer.Typer(
     name="storm",
@@ -79,6 +81,12 @@ def main() -> None:
     try:
         sys.argv[1:] = map(_as_text, sys.argv[1:])
         app()
+    except RepliesNeeded as stop:
+        if "--json" in sys.argv or sys.argv[1] == "extract":
+            print_json({"calls": [call._asdict() for call in stop.calls]})
+        else:
+            typer.echo(str(stop))
+        sys.exit(REPLIES_NEEDED)
     except StormError as error:
         _fail(str(error), next((n for kind, n in EXIT_CODES.items() if isinstance(error, kind)), 1))
     except OSError as error:  # where no code expected it: output to a full disk, a lost mount

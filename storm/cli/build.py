@@ -7,7 +7,7 @@ import typer
 
 from storm.cli import options
 from storm.cli.output import print_json
-from storm.core.errors import BudgetSpent, GateFailed, StormError, UsageError
+from storm.core.errors import BudgetSpent, GateFailed, RepliesNeeded, StormError, UsageError
 
 if TYPE_CHECKING:
     from storm.pages.plan import Plan
@@ -35,6 +35,7 @@ def build(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
     ] = None,
     model: options.Model = None,
+    model_size: options.Size = None,
     api_base: options.ApiBase = None,
     max_tokens: options.MaxTokens = None,
     max_cost: options.MaxCost = None,
@@ -52,7 +53,7 @@ def build(
 
     if check and force:
         raise UsageError("--check writes nothing and --force rewrites all. Give only one.")
-    flags = {"model": model, "api_base": api_base, "runs_dir": runs_dir}
+    flags = {"model": model, "model_size": model_size, "api_base": api_base, "runs_dir": runs_dir}
     project = load_project(flags | {"max_tokens": max_tokens, "max_cost": max_cost})
     plan = make_plan(project, pages or (), shard, force)
     if not check and any(map(plan.is_stale, plan.reports)):
@@ -60,6 +61,8 @@ def build(
         from storm.pages.build import build
 
         run(lambda progress: build(plan, progress, cluster, allow_commands), allow_commands)
+    if stops := [error for error in plan.errors.values() if isinstance(error, RepliesNeeded)]:
+        raise RepliesNeeded(call for stop in stops for call in stop.calls)
 
     report = plan.report()
     markdown = as_markdown(report)
@@ -98,12 +101,15 @@ def init(
     ci: Annotated[bool, typer.Option("--ci", help="Add the GitHub workflows.")] = False,
     personas: Annotated[bool, typer.Option("--personas", help="Copy the personas.")] = False,
     templates: Annotated[bool, typer.Option("--templates", help="Copy the templates.")] = False,
+    skill: Annotated[
+        bool, typer.Option("--skill", help="Write SKILL.md, for coding agents.")
+    ] = False,
 ) -> None:
     """Write a commented storm.toml. No file is overwritten."""
     from storm.pages.scaffold import scaffold
 
     folders = ["personas"] * personas + ["templates"] * templates
-    for path, is_new in scaffold(ci, folders):
+    for path, is_new in scaffold(ci, folders, skill):
         typer.echo(f"Wrote {path}" if is_new else f"Kept {path}, which exists")
     if ci:
         typer.echo(

@@ -13,6 +13,7 @@ def extract(
     uri: Annotated[str, typer.Argument(metavar="URI", help="A page, a file or a connector.")],
     schema: Annotated[Path, typer.Option(metavar="FILE", help="The JSON schema to fill in.")],
     model: options.Model = None,
+    model_size: options.Size = None,
     api_base: options.ApiBase = None,
     allow_commands: options.AllowCommands = False,
 ) -> None:
@@ -21,7 +22,7 @@ def extract(
     from storm.core.settings import load
     from storm.extract.job import extract
 
-    settings = load({"model": model, "api_base": api_base})
+    settings = load({"model": model, "model_size": model_size, "api_base": api_base})
     extraction = run(lambda progress: extract(uri, schema, settings, progress), allow_commands)
     print_json(extraction)
     extraction.require()

@@ -3,7 +3,11 @@
 from storm.cli import options
 
 
-def mcp(runs_dir: options.RunsDir = None, allow_commands: options.AllowCommands = False) -> None:
+def mcp(
+    model: options.Model = None,
+    runs_dir: options.RunsDir = None,
+    allow_commands: options.AllowCommands = False,
+) -> None:
     """Serve research, status, query and verify to editors and agents, over stdio."""
     from storm.core import consent, extras
     from storm.core.settings import load
@@ -12,4 +16,4 @@ def mcp(runs_dir: options.RunsDir = None, allow_commands: options.AllowCommands 
     from storm.cli.server import server
 
     with consent.allow_all(allow_commands):
-        server(load({"runs_dir": runs_dir}).runs_dir).run()
+        server(load({"runs_dir": runs_dir}).runs_dir, model).run()

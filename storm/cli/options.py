@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from storm.core.errors import UsageError
+from storm.core.names import ModelSize
 
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's folder, its name or its topic.")
@@ -14,8 +15,13 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Model = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="local (the default), local:GGUF_OR_REPO, or provider/model."
+        metavar="NAME",
+        help="local (default), local:GGUF_OR_REPO, provider/model or agent.",
     ),
+]
+Size = Annotated[
+    ModelSize | None,
+    typer.Option("--model-size", case_sensitive=False, help="Which Author writes (by the model)."),
 ]
 ApiBase = Annotated[
     str | None,

@@ -50,6 +50,7 @@ def research(
         OnError | None, _option(None, "When a source fails (ask, or else skip).")
     ] = None,
     model: options.Model = None,
+    model_size: options.Size = None,
     api_base: options.ApiBase = None,
     max_tokens: options.MaxTokens = None,
     max_cost: options.MaxCost = None,
@@ -96,8 +97,7 @@ def research(
         settings = settings.model_copy(update={"formats": (*settings.formats, "pptx")})
 
     async def job(progress: "Progress") -> "Result":
-        from storm.job import conduct
-        from storm.workbench import Job
+        from storm.job import Job, conduct
 
         return await conduct(Job(topic, settings, until, redo, asks_format=True), progress)
 

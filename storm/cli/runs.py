@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 StageName = Annotated[Stage, typer.Option("--stage", case_sensitive=False, help="Any but render.")]
 # What decides how an article's sentences are checked.
-CHECKING = ("model", "models", "api_base", "checker", "language", "template")
+CHECKING = ("model", "models", "model_size", "api_base", "checker", "language", "template")
 
 
 def _runs_dir(flag: str | None) -> str:
@@ -160,6 +160,7 @@ def collect(
     stage: StageName,
     file: Annotated[Path, typer.Option("--input", metavar="FILE", help="The output, as JSON.")],
     model: options.Model = None,
+    model_size: options.Size = None,
     api_base: options.ApiBase = None,
     runs_dir: options.RunsDir = None,
     as_json: options.AsJson = False,
@@ -172,8 +173,10 @@ def collect(
 
     found = _find(run, runs_dir)
     # Another model is not to be sought on the server of the run's own.
-    own = [name for name in CHECKING if not (model and name in ("models", "api_base"))]
-    settings = found.settings(own, {"model": model, "api_base": api_base})
+    own = [
+        name for name in CHECKING if not (model and name in ("models", "model_size", "api_base"))
+    ]
+    settings = found.settings(own, {"model": model, "model_size": model_size, "api_base": api_base})
     session.run(lambda progress: collect(found, stage, file, settings, progress), allow_commands)
     if as_json:
         print_json(status(found))

@@ -16,10 +16,11 @@ from pydantic import Field
 
 from storm.cli.display import Lines
 from storm.core.background import Background
-from storm.core.errors import StormError
+from storm.core.errors import PendingCall, RepliesNeeded, StormError
 from storm.core.names import Effort, Format, RetrieverName
+from storm.core.paths import write_atomic
 from storm.core.progress import Progress
-from storm.core.records import digest
+from storm.core.records import Record, digest
 from storm.core.settings import load, read_text
 from storm.retrieval.query import query as search
 from storm.runs import status as runs
@@ -29,10 +30,18 @@ Json = dict[str, Any]
 Work = Callable[[Progress], Coroutine[Any, Any, Json]]
 Wait = Annotated[float, Field(ge=0, le=3600, description="Seconds to wait for the job to end.")]
 RunName = Annotated[str, Field(description="A run's folder, its name or its topic.")]
+OwnModel = Annotated[
+    Literal["agent"] | None, Field(description="agent: you answer the model calls, with `reply`.")
+]
 
 WAIT = 20  # well within the minute after which most clients give up on a call
 POLL = 0.1
 READS = ToolAnnotations(read_only_hint=True)
+
+
+class Reply(Record):
+    id: Annotated[str, Field(description="The call's.")]
+    reply: Annotated[str, Field(description="What its prompt asks for, as text.")]
 
 
 class _Job(Lines):
@@ -57,8 +66,9 @@ def _told() -> Iterator[None]:
 
 
 class Tools:
-    def __init__(self, runs_dir: str) -> None:
-        self._runs_dir = runs_dir
+    def __init__(self, runs_dir: str, model: str | None) -> None:
+        self._runs_dir, self._model = runs_dir, model
+        self._pending: dict[str, PendingCall] = {}
         self._jobs: dict[str, _Job] = {}
 
     async def _follow(self, call: object, work: Work, wait: float, caller: Context) -> Json:
@@ -74,11 +84,36 @@ class Tools:
             if done:
                 self._jobs.pop(key, None)
                 with _told():
-                    return {"state": "done", **job.work.result()}
+                    try:
+                        return {"state": "done", **job.work.result()}
+                    except RepliesNeeded as stop:
+                        return self._needing(stop)
             if time.monotonic() >= deadline:
                 again = "It goes on. Make the same call again for its result."
                 return {"state": "running", "progress": job.said[-3:], "next": again}
             await asyncio.sleep(POLL)
+
+    def _needing(self, stop: RepliesNeeded) -> Json:
+        calls = {digest(str(call.reply))[:8]: call for call in stop.calls}
+        self._pending |= calls
+        return {
+            "state": "needs_replies",
+            "calls": [{"id": key, "prompt": read_text(call.prompt)} for key, call in calls.items()],
+            "next": "Answer each prompt from its own text alone, give the answers to `reply`, and "
+            "make the same call again.",
+        }
+
+    def reply(self, replies: list[Reply]) -> Json:
+        """Give the answers to the calls of a job whose state is "needs_replies"."""
+        if unknown := [each.id for each in replies if each.id not in self._pending]:
+            raise ToolError(
+                f"No call has the id '{unknown[0]}', so nothing was stored. Make the job's call "
+                "again to list the calls that wait."
+            )
+        with _told():
+            for each in replies:
+                write_atomic(self._pending[each.id].reply, each.reply.encode(errors="replace"))
+        return {"stored": len(replies), "next": "Make the job's call again."}
 
     async def research(
         self,
@@ -95,6 +130,7 @@ class Tools:
         language: str | None = None,
         answers: Annotated[tuple[str, ...], Field(description="To clarifying questions.")] = (),
         wait: Wait = WAIT,
+        model: OwnModel = None,
     ) -> Json:
         """Research a topic and write an article or report in which every sentence cites a quote.
 
@@ -102,11 +138,10 @@ class Tools:
         """
         flags: Json = {"sources": sources, "retrievers": retrievers, "template": template}
         flags |= {"effort": effort, "formats": formats, "context": context, "language": language}
-        flags |= {"answers": answers, "runs_dir": self._runs_dir}
+        flags |= {"answers": answers, "runs_dir": self._runs_dir, "model": model or self._model}
 
         async def work(progress: Progress) -> Json:
-            from storm.job import conduct
-            from storm.workbench import Job
+            from storm.job import Job, conduct
 
             result = await conduct(Job(topic, load(flags)), progress)
             return result.model_dump(mode="json") | {"markdown": read_text(result.files["md"])}
@@ -118,19 +153,21 @@ class Tools:
         file: Annotated[str, Field(description="The path of a Markdown file with citations.")],
         caller: Context,
         wait: Wait = WAIT,
+        model: OwnModel = None,
     ) -> Json:
         """Check each sentence of cited Markdown against the pages and files that it cites.
 
         It reads no private address, hidden file, or file outside its own and the working folder.
         While the state is "running", make the same call again.
         """
+        flags = {"model": model or self._model}
 
         async def work(progress: Progress) -> Json:
             from storm.verify import verify_file
 
-            return (await verify_file(Path(file), load({}), progress)).as_json()
+            return (await verify_file(Path(file), load(flags), progress)).as_json()
 
-        return await self._follow(("verify", file), work, wait, caller)
+        return await self._follow(("verify", file, flags), work, wait, caller)
 
     def status(self, run: RunName | None = None) -> Json:
         """Show a run's stages, counts, errors and paths. Without a run, list the runs."""
@@ -153,8 +190,8 @@ class Tools:
             job.work.cancel()
 
 
-def server(runs_dir: str) -> MCPServer:
-    tools = Tools(runs_dir)
+def server(runs_dir: str, model: str | None = None) -> MCPServer:
+    tools = Tools(runs_dir, model)
 
     @asynccontextmanager
     async def lifespan(_: MCPServer) -> AsyncIterator[None]:
@@ -165,6 +202,7 @@ def server(runs_dir: str) -> MCPServer:
 
     app = MCPServer("storm", version=version("storm-research"), lifespan=lifespan)
     app.add_tool(tools.research)
+    app.add_tool(tools.reply)
     for tool in (tools.status, tools.query, tools.verify):
         app.add_tool(tool, annotations=READS)
     return app

@@ -52,8 +52,11 @@ def verify(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The judge, where the entailment model can't be used."),
+        typer.Option(
+            metavar="NAME", help="A large model, or agent, judges in place of the entailment model."
+        ),
     ] = None,
+    model_size: options.Size = None,
     api_base: options.ApiBase = None,
     trust_links: Annotated[
         bool,
@@ -75,7 +78,7 @@ def verify(
     for folder in source or ():
         if not list_files(folder):
             raise UsageError(f"--source {folder} holds no files. Name a folder of saved pages.")
-    settings = load({"model": model, "api_base": api_base})
+    settings = load({"model": model, "model_size": model_size, "api_base": api_base})
     report = run(
         lambda progress: verify_file(file, settings, progress, source or (), trust_links),
         allow_commands,

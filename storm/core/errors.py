@@ -1,5 +1,9 @@
 """What can go wrong. Every message names the cause and the fix, and holds no secret."""
 
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
 
 class StormError(Exception):
     """The job failed."""
@@ -31,3 +35,25 @@ class GateFailed(StormError):
 
 class BudgetSpent(StormError):
     """The token or cost limit is reached. The run can be resumed."""
+
+
+class PendingCall(NamedTuple):
+    """The file to read, and the file to write the reply to."""
+
+    prompt: Path
+    reply: Path
+
+
+class RepliesNeeded(StormError):
+    """With `model="agent"` the caller is the model. The same call goes on once it has replied."""
+
+    def __init__(self, calls: Iterable[PendingCall]) -> None:
+        self.calls = sorted(set(calls))
+        super().__init__(self.calls)
+
+    def __str__(self) -> str:
+        files = "".join(f"\n  {call.prompt}\n    -> {call.reply}" for call in self.calls)
+        return (
+            "Replies are needed. Answer each prompt in its reply file, then run the same command "
+            f"again.{files}"
+        )

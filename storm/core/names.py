@@ -9,5 +9,6 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 
 Effort = Literal["low", "medium", "high"]
 Format = Literal["md", "html", "pptx", "pdf", "docx"]
+ModelSize = Literal["large", "small"]
 OnError = Literal["retry", "skip", "abort"]
 RetrieverName = Literal["exa", "web", "mcp", "arxiv", "searxng"]

@@ -1,6 +1,6 @@
 """What the stages decide before anything is written: intake, findings, synthesis and outline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from storm.core.records import Evidence, Record
@@ -21,6 +21,15 @@ class Intake(Record):
     depth: Literal["shallow", "deep"] = "deep"
     sub_questions: tuple[str, ...] = ()
     ambiguities: tuple[Ambiguity, ...] = ()
+
+
+class Screening(Record):
+    """What the pages' titles and openings tell. Pages go by their addresses."""
+
+    subject: str = ""  # what the topic is, well enough to tell it from its namesakes
+    assumption: str = ""  # for the reader, where the request doesn't say which namesake is meant
+    best: tuple[str, ...] = ()
+    set_aside: tuple[str, ...] = ()
 
 
 class Finding(Evidence):
@@ -52,12 +61,18 @@ class Agreement(Record):
     evidence: tuple[Evidence, ...]
 
 
+class DatedEvent(Record):
+    date: str
+    evidence: tuple[Evidence, ...]
+
+
 class Synthesis(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # 2 added `timeline`
     problem_being_solved: str = ""
     problem_evidence: tuple[Evidence, ...] = ()
     executive_summary: str = ""
     answers: tuple[Answer, ...] = ()
+    timeline: tuple[DatedEvent, ...] = ()
     agreements: tuple[Agreement, ...] = ()
     contradictions: tuple[Contradiction, ...] = ()
     overtaken: tuple[Evidence, ...] = ()  # early figures, which the article leaves out
@@ -68,25 +83,36 @@ class Synthesis(Record):
         return [*self.problem_evidence, *(side for c in self.contradictions for side in c.sides)]
 
 
-class Part(Record):
+class PlannedSection(Record):
     """A section to be written, with the evidence that belongs to it alone."""
 
     heading: str
     role: Role = "body"
     evidence: tuple[Evidence, ...] = ()
-    parts: tuple["Part", ...] = ()
+    parts: tuple["PlannedSection", ...] = ()
+    plan: str = ""  # what it tells, and in what form
+    note_ids: tuple[str, ...] = ()  # the notes on its evidence that it tells, in their order
 
-    def walk(self) -> Iterator["Part"]:
+    def walk(self) -> Iterator["PlannedSection"]:
         yield self
         for part in self.parts:
             yield from part.walk()
 
 
-class Outline(Record):
-    format: Literal[1] = 1
-    parts: tuple[Part, ...]
+def nested(flat: Sequence[tuple[int, PlannedSection]]) -> tuple[PlannedSection, ...]:
+    """Sections in reading order, each with its level, as a tree."""
+    if not flat:
+        return ()
+    (level, part), *rest = flat
+    end = next((i for i, (other, _) in enumerate(rest) if other <= level), len(rest))
+    return (part.model_copy(update={"parts": nested(rest[:end])}), *nested(rest[end:]))
 
-    def walk(self) -> Iterator[Part]:
+
+class Outline(Record):
+    format: Literal[1, 2] = 2  # 2 added `plan` and `note_ids`
+    parts: tuple[PlannedSection, ...]
+
+    def walk(self) -> Iterator[PlannedSection]:
         for part in self.parts:
             yield from part.walk()
 

@@ -81,6 +81,17 @@ class Evidence(Record):
     last_line: LastLine = None
 
 
+class Note(Record):
+    """A fact that stands alone, as an expert took it down, with the quotes that bear it out."""
+
+    text: str
+    evidence: tuple[Evidence, ...]
+
+    @property
+    def note_id(self) -> str:
+        return f"n-{digest(self.text, [item.finding_id for item in self.evidence])[:10]}"
+
+
 class Persona(Record):
     name: str
     perspective: str

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_origin
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from storm.core.errors import UsageError
-from storm.core.names import Effort, Format, OnError, RetrieverName, Stage
+from storm.core.names import Effort, Format, ModelSize, OnError, RetrieverName, Stage
 from storm.core.paths import decode
 from storm.core.records import Record
 
@@ -53,9 +53,9 @@ class Plan(NamedTuple):
 
 
 PLANS: dict[Effort, Plan] = {
-    "low": Plan(2, 2, 400, 8_000),
-    "medium": Plan(3, 3, 1500, 30_000),
-    "high": Plan(5, 4, 3000, 60_000),
+    "low": Plan(2, 2, 500, 10_000),
+    "medium": Plan(3, 3, 1800, 35_000),
+    "high": Plan(5, 4, 3500, 70_000),
 }
 
 
@@ -89,6 +89,7 @@ class Settings(Record):
     # Who writes and checks
     model: str = "local"
     models: dict[Stage, str] = Field(default_factory=dict)
+    model_size: ModelSize | None = None  # unset: `Models.size` tells, for each stage
     api_base: str | None = None
     program: str | None = None  # a DSPy program saved after optimising
     checker: Literal["auto", "entailment", "model"] = "auto"
@@ -128,6 +129,7 @@ class Settings(Record):
 
     _choices = field_validator(
         *("retrievers", "on_error", "checker", "embeddings", "effort", "on_ambiguity", "formats"),
+        "model_size",
         mode="before",
     )(in_lower_case)
 

@@ -53,6 +53,11 @@ def particulars(sentence: str) -> frozenset[str]:
     return frozenset(terms(" ".join(word for word in sentence.split()[1:] if not word.islower())))
 
 
+def shorten(text: str, words: int) -> str:
+    parts = text.split()
+    return " ".join(parts[:words]) + ("…" if len(parts) > words else "")
+
+
 def name_of(topic: str) -> set[str]:
     """Its terms. The "(film)" of a title tells it from its namesakes, and is none of them."""
     return set(terms(topic.split(" (")[0]))

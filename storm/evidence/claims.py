@@ -1,4 +1,4 @@
-"""What the checker is asked, and what it answers."""
+"""What the gate is asked, and what it answers."""
 
 from storm.core.records import Record
 
@@ -20,6 +20,15 @@ _AMBIGUOUS = frozenset(
 )
 
 
+class Surroundings(Record):
+    """Where a quote stands: its page's title, outlet and date, and the words on either side."""
+
+    page: str
+    date: str | None = None
+    before: str = ""
+    after: str = ""
+
+
 class Claim(Record):
     """A sentence and the quotes that it cites.
 
@@ -30,6 +39,15 @@ class Claim(Record):
     text: str
     quotes: tuple[str, ...]
     known: str = ""
+    surroundings: tuple[Surroundings, ...] = ()  # of each quote, where they are known
+    heading: str = ""  # that the sentence stands under
+    follows: str = ""  # the sentence before it
+
+    @property
+    def context(self) -> str:
+        """All that the sentence may draw on."""
+        around = (f"{s.page}\n{s.date or ''}\n{s.before}\n{s.after}" for s in self.surroundings)
+        return "\n".join([*self.quotes, self.known, self.follows, *around])
 
 
 class Verdict(Record):

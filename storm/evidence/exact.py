@@ -1,4 +1,7 @@
-"""The checks that need no model. They catch what small entailment models let through."""
+"""The checks that need no model.
+
+What `ungrounded` finds is final. What `mismatch` finds, a large judge may overrule.
+"""
 
 import re
 import unicodedata
@@ -7,7 +10,15 @@ from itertools import pairwise
 
 from storm.core.words import STOP_WORDS, split_sentences, terms, words
 from storm.evidence.claims import Claim, is_english
-from storm.evidence.quantities import CODE, MONTHS, changed_digits, changed_figure, figures
+from storm.evidence.negation import changed_negation
+from storm.evidence.quantities import (
+    CODE,
+    MONTHS,
+    absent_figure,
+    changed_digits,
+    changed_figure,
+    figures,
+)
 
 __all__ = [
     "added_cause",
@@ -16,22 +27,10 @@ __all__ = [
     "mismatch",
     "misquoted",
     "missing_names",
-    "negation",
+    "ungrounded",
     "unhedged",
 ]
 
-_NOT = re.compile(
-    r"\b(?:not(?! only| just| until)|no(?! (?:more|less|fewer|later) than|\.|-)|never|cannot"
-    r"|neither|without)\b|n['’]t\b",
-    re.IGNORECASE,
-)
-_NEGATIVE = re.compile(
-    r"n['’]t\b|\b(?:not|no|never|cannot|neither|nor|without|none|nobody|nothing|zero|free|only"
-    r"|instead|rather|except|optional|yet|(?:lack|fail|refus|den[iy]|declin|reject|absen|prevent"
-    r"|prohibit|forb[ai]d|exempt|exclu|avoid|ignor|neglect|dismiss|stop|non|imposs|illeg|inadeq"
-    r"|insuff|incomp|ineff)\w*|ban(?:s|ned)?|barred|un(?!der|til|i[tovf])\w{4,}|\w{3,}less)\b",
-    re.IGNORECASE,
-)
 _HEDGE = re.compile(
     r"\b(?:[Aa]lleg\w+|[Cc]laim(?:s|ed|ing)(?! (?:the |\w+ )?li[fv]e)|accus(?:es?|ed|ing)"
     r"|contend(?:s|ed)|argue[sd]?|may|might|could(?! not)|reportedly|supposedly|rumou?red"
@@ -65,22 +64,39 @@ _CAUSAL = re.compile(
     r"|(?:caus|reason|result|blam|respon|forc|spur|stem|driv|enabl|allow)\w*)\b",
     re.IGNORECASE,
 )
-_CLAUSE_END = re.compile(r"[,;:()—]| (?:and|but|while|because|although|though|so|when|until) ")
 _TOKEN = re.compile(r"[^\W_]+")
 _QUOTED = re.compile(r'“([^”]+)”|(?<!\w)"([^"]+)"|`([^`]+)`')
+_ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"`]*[^\s<>\"`.,;:)]")
+_DATED = re.compile(r"(?:\b\d\d?\.?(?: \w+){1,3} )?\b(?:1[5-9]|20)\d\d\b")
 _PEOPLES = ("ish", "an", "ans", "ese", "ic", "i")
 
 
-def mismatch(claim: Claim, language: str = "en") -> str | None:
-    """Why the quotes can't support the sentence, or None if it takes a model to tell."""
+def ungrounded(claim: Claim, language: str = "en") -> str | None:
+    """A figure, identifier, link or quotation that is nowhere in the sentence's context."""
     if not words(claim.text):
         return "the sentence is empty"
     if not any(map(words, claim.quotes)):
         return "the sentence cites no quote"
+    context = claim.context
+    if any(address not in context for address in _ADDRESS.findall(claim.text)):
+        return "it holds a link that no source gives"
+    whole = Claim(text=claim.text, quotes=(context,))
+    if code := next((n for n in missing_names(whole) if re.fullmatch("[A-Z]+[0-9]+", n)), ""):
+        return _no_name(code)
+    # With a page's date, "last Friday" can be worked out, and only a reader can tell if rightly.
+    is_dated = any(place.date for place in claim.surroundings)
+    if in_english(claim, language):
+        return absent_figure(claim.text, context, but_dates=is_dated) or misquoted(whole)
+    identifiers = Claim(text=" ".join(re.findall("`[^`]+`", claim.text)), quotes=(context,))
+    undated = _DATED.sub("", claim.text) if is_dated else claim.text
+    return changed_digits(undated, context) or misquoted(identifiers)
+
+
+def mismatch(claim: Claim, language: str = "en") -> str | None:
+    """Why the quotes themselves seem not to support the sentence."""
     quotes = "\n".join(claim.quotes)
     if not in_english(claim, language):
-        codes = (name for name in missing_names(claim) if re.fullmatch("[A-Z]+[0-9]+", name))
-        return changed_digits(claim.text, f"{quotes}\n{claim.known}") or _no_name(next(codes, ""))
+        return changed_digits(claim.text, f"{quotes}\n{claim.known}")
     # A title that the sentence repeats ("Apollo 11") is a name, whatever figures it holds.
     text = claim.text
     for title in claim.known.splitlines():
@@ -89,7 +105,7 @@ def mismatch(claim: Claim, language: str = "en") -> str | None:
         changed_figure(text, quotes, claim.known)
         or _no_name(next(missing_names(claim), ""))
         or misquoted(claim)
-        or negation(claim)
+        or changed_negation(claim.text, claim.quotes)
         or added_cause(claim)
         or unhedged(claim)
         or namesake(claim)
@@ -164,30 +180,6 @@ def misquoted(claim: Claim) -> str | None:
 
 def _sentences(claim: Claim) -> list[str]:
     return [sentence for quote in claim.quotes for sentence in split_sentences(quote)]
-
-
-def _negated(text: str) -> Iterator[tuple[str, str]]:
-    """Each negation, with the first term that it governs."""
-    for match in _NOT.finditer(text):
-        if governed := terms(_CLAUSE_END.split(text[match.end() :])[0]):
-            yield ("not" if match[0][1] in "'’" else match[0].lower()), governed[0]
-
-
-def negation(claim: Claim) -> str | None:
-    sentences, ours = _sentences(claim), set(terms(claim.text))
-    for word, term in _negated(claim.text):
-        about = [sentence for sentence in sentences if term in terms(sentence)] or sentences
-        if not any(_NEGATIVE.search(sentence) for sentence in about):
-            return f"the sentence adds a '{word}' that is not in the quotes"
-    if _NEGATIVE.search(claim.text):
-        return None
-    everywhere = terms(" ".join(sentences))
-    denied = [(word, term, s) for s in sentences for word, term in _negated(s)]
-    for word, term, sentence in denied:
-        always = everywhere.count(term) == sum(term == other for _, other, _ in denied)
-        if term in ours and always and len(ours & set(terms(sentence))) > 2:
-            return f"the sentence drops a '{word}' that is in the quotes"
-    return None
 
 
 def added_cause(claim: Claim) -> str | None:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher, get_close_matches
+from difflib import SequenceMatcher
 
 from storm.core.hygiene import clean, strip_markers
 from storm.core.records import Evidence
+from storm.core.tree import Sentence
 from storm.core.urls import host_of
 from storm.core.words import particulars, split_sentences, terms, words
 from storm.evidence.quotes import SPEAKER
@@ -31,8 +32,6 @@ _LABEL = re.compile(
 )
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+", re.M)
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
-_ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"`]*[^\s<>\"`.,;:)]")
-_NAME = re.compile(r"\b[A-Z][a-z]{4,}\b")
 # "Light Rail" in "Metro: Light Rail"
 _TITLE = re.compile(r"(?<=[:–] )[A-Z][a-z]+ [A-Z][a-z]+")
 _MEANS = re.compile(r"\bby \w+ing\b")
@@ -56,8 +55,6 @@ def sentences_in(reply: str, language: str = "en") -> list[str]:
 def flaw(sentence: str, evidence: Sequence[Evidence]) -> str | None:
     """Why the sentence can't be published, however well its quotes support it."""
     quotes = " ".join(item.quote for item in evidence)
-    if any(address not in quotes for address in _ADDRESS.findall(sentence)):
-        return "it holds a link that no source gives"
     own = _QUOTED.sub("", sentence)
     if len(evidence) > 1 and any(means not in quotes for means in _MEANS.findall(own)):
         return "it makes one source's fact the means of another's"
@@ -81,19 +78,6 @@ def is_spliced(sentence: str, evidence: Sequence[Evidence]) -> bool:
     return frozenset().union(*held) not in held
 
 
-def respelled(sentence: str, evidence: Sequence[Evidence]) -> str:
-    """With a name that is one slip away from a name in the quotes spelt as they spell it."""
-    names = sorted({name for item in evidence for name in _NAME.findall(item.quote)})
-    known = {term for item in evidence for term in terms(item.quote)}
-
-    def correct(name: re.Match[str]) -> str:
-        if name.start() == 0 or known.issuperset(terms(name[0])):
-            return name[0]
-        return next(iter(get_close_matches(name[0], names, n=1, cutoff=0.88)), name[0])
-
-    return _NAME.sub(correct, sentence)
-
-
 def _borrowed(sentence: str, evidence: Sequence[Evidence]) -> range:
     """The places of the longest run of words that a quote has too, if it is more than names."""
     own = [word.strip(".,;") for word in _QUOTED.sub(_blank, sentence).split()]
@@ -115,18 +99,6 @@ def is_copied(sentence: str, evidence: Sequence[Evidence]) -> bool:
     return len(_borrowed(sentence, evidence)) >= 0.8 * len(sentence.split())
 
 
-def mark_borrowed(sentence: str, evidence: Sequence[Evidence]) -> str:
-    """With wording that is taken from a quote in quotation marks."""
-    if not (run := _borrowed(sentence, evidence)):
-        return sentence
-    parts = sentence.split()
-    taken = " ".join(parts[run.start : run.stop])
-    inside = taken.rstrip(".,;")
-    if not any(inside in " ".join(item.quote.split()) for item in evidence):
-        return sentence
-    return " ".join([*parts[: run.start], f"“{inside}”{taken[len(inside) :]}", *parts[run.stop :]])
-
-
 def attributed(evidence: Evidence) -> str:
     """The quote as a quotation, under the name of its site or document."""
     quote = " ".join(evidence.quote.split())
@@ -136,3 +108,7 @@ def attributed(evidence: Evidence) -> str:
     if quote.startswith("According to"):
         return f"A report by {speaker} reads: “{quote}”{stop}"
     return f"According to {speaker}, “{quote}”{stop}"
+
+
+def quotation(item: Evidence) -> Sentence:
+    return Sentence(text=attributed(item), citations=(item,), outcome="quoted")

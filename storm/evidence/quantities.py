@@ -88,6 +88,7 @@ _DATE = re.compile(
     rf"(?:(?<![0-9:.,])(?P<before>{_DAY})(?:st|nd|rd|th)?[ -](?:of )?)?{_MONTH}"
     rf"(?: (?P<after>{_DAY})(?:st|nd|rd|th)?)?(?:,?[ -](?:of )?(?P<year>[0-9]{{4}})\b)?"
 )
+_YEAR = re.compile(r"\b(?:1[0-9]|20)[0-9]{2}\b")
 _ISO = re.compile(r"\b([0-9]{4})[-/](0[1-9]|1[0-2])[-/]([0-3][0-9])(?![0-9])")
 _SLASHED = re.compile(r"\b([0-3]?[0-9])[/.]([0-3]?[0-9])[/.]([0-9]{4})\b")
 _SHORT_RANGE = re.compile(r"\b([12][0-9])([0-9]{2})[-–/]([0-9]{2})\b(?![-/][0-9])")
@@ -172,12 +173,21 @@ def _implied(quotes: str) -> set[str]:
     return found
 
 
+def absent_figure(text: str, context: str, but_dates: bool) -> str | None:
+    """The first figure of an English sentence that is nowhere in `context`."""
+    given = figures(context) | _implied(context) | set(re.findall("[0-9]+", context))
+    if but_dates:
+        given |= {date.day for date in dates(text)} | set(_YEAR.findall(text))
+    absent = (written for value, _, written in quantities(text) if value not in given)
+    return next((f"the figure {written} is not in the quotes" for written in absent), None)
+
+
 def changed_figure(text: str, quotes: str, known: str) -> str | None:
     """The first figure, unit or date of an English sentence that its quotes don't give."""
     theirs = list(quantities(quotes))
     given = figures(quotes) | _implied(quotes)
     # A title lends only its year ("the 2025 tornado"); its counts may be early ones.
-    given |= set(re.findall(r"\b(?:1[0-9]|20)[0-9]{2}\b", known))
+    given |= set(_YEAR.findall(known))
     for value, unit, written in quantities(text):
         if value not in given:
             return f"the figure {written} is not in the quotes"

@@ -3,8 +3,9 @@
 import asyncio
 import tempfile
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,16 +15,16 @@ from storm.core.progress import Progress
 from storm.core.records import Document, Passage, Record, Usage
 from storm.core.settings import Settings
 from storm.core.steps import Steps
-from storm.core.words import split_sentences
-from storm.evidence.notes import shorten
+from storm.core.together import together
+from storm.core.words import shorten, split_sentences
 from storm.extract.schema import Field, Schema, read_schema, shape_of
-from storm.extract.values import Cited, checked, pointer
-from storm.lm.models import Backends, Models
+from storm.extract.values import Cited, checked, merged, pointer
+from storm.lm.models import Backends, Models, in_parts
 from storm.retrieval.index import Index
 from storm.retrieval.shelf import open_shelf
 from storm.sources.fetch import Fetcher
 from storm.sources.named import name_sources
-from storm.stages.program import Program
+from storm.stages.program import load_program
 
 PIECE = 500  # characters
 ROOM = 1200  # characters of the source in one prompt; a list gets three times as many
@@ -88,7 +89,7 @@ async def _read(uri: str, settings: Settings, progress: Progress) -> _Source:
 
 async def extract(uri: str, schema: Path, settings: Settings, progress: Progress) -> Extraction:
     root, validator = read_schema(schema)
-    extractor = Program(settings.program).extract
+    extractor = load_program(settings, progress).extract
 
     async def fill(field: Field, path: str) -> tuple[Any, list[Cited]]:
         is_list = any(part.type == "array" for part in field.walk())
@@ -100,19 +101,28 @@ async def extract(uri: str, schema: Path, settings: Settings, progress: Progress
                 "holds. A larger evidence_scale shows the model more."
             )
         values = sum(not part.parts for part in field.walk())
-        quote: Schema = {"type": "string"}
-        if models.embedded("ingest"):  # a small model misquotes, so it can only choose a sentence
-            quote["enum"] = ["", *dict.fromkeys(s for p in shown for s in split_sentences(p.text))]
+        is_small = await models.size("ingest") == "small"
+
+        async def ask(part: Sequence[Passage]) -> Any:
+            quote: Schema = {"type": "string"}
+            if is_small:  # it misquotes, so it can only choose a sentence
+                quote["enum"] = [
+                    "",
+                    *dict.fromkeys(s for p in part for s in split_sentences(p.text)),
+                ]
+            found = await extractor.aforward(
+                models,
+                [f"- ({shorten(p.heading or p.title, 8)[:80]}) {p.text}" for p in part],
+                list(field.wanted()),
+                shape_of({field.name: field.shape(quote)}),
+                limit=min(4000, (120 + 120 * values) * size * (2 if is_list else 1)),
+            )
+            return found.get(field.name)
+
         progress.task(field.name, "extracting")
-        found = await extractor.aforward(
-            models,
-            [f"- ({shorten(p.heading or p.title, 8)[:80]}) {p.text}" for p in shown],
-            list(field.wanted()),
-            shape_of({field.name: field.shape(quote)}),
-            limit=min(4000, (120 + 120 * values) * size * (2 if is_list else 1)),
-        )
+        proposed = reduce(merged, await in_parts(shown, ask))
         progress.task(field.name, None)
-        return checked(field, found.get(field.name), path, shown, progress)
+        return checked(field, proposed, path, shown, progress)
 
     is_object = root.type == "object"
     fields = {pointer("", part.name): part for part in root.parts}
@@ -121,7 +131,7 @@ async def extract(uri: str, schema: Path, settings: Settings, progress: Progress
         models = Models(settings, Steps(cache_dir() / "extract"), backends, progress)
         models.preflight()
         source = await _read(uri, settings, progress)
-        results = await asyncio.gather(*(fill(field, path) for path, field in fields.items()))
+        results = await together(*(fill(field, path) for path, field in fields.items()))
     filled = dict(zip(fields, results, strict=True))
     record = {fields[path].name: value for path, (value, cited) in filled.items() if cited}
     data = record if is_object else results[0][0]

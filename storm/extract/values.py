@@ -7,10 +7,10 @@ from typing import Any
 
 from storm.core.progress import Progress
 from storm.core.records import Passage, Record
-from storm.evidence.notes import shorten
+from storm.core.words import shorten
+from storm.evidence.grounding import whole_quote
 from storm.evidence.quantities import figures
 from storm.extract.schema import Field
-from storm.handover.grounding import whole_quote
 
 Scalar = bool | int | float | str
 _TRUTH = {"yes": True, "true": True, "no": False, "false": False}
@@ -88,6 +88,17 @@ def checked(
     cause = "its quote doesn't state it" if quoted else "its quote is not in the source"
     progress.warn(f"Left out '{shorten(text, 10)}' for {path}: {cause}.")
     return None, []
+
+
+def merged(one: Any, other: Any) -> Any:
+    """Two proposals for a field, from two parts of its passages. The first value found stays."""
+    if isinstance(one, list) and isinstance(other, list):
+        return [*one, *other]
+    if not (isinstance(one, dict) and isinstance(other, dict)):
+        return one or other
+    if isinstance(one.get("quote"), str):
+        return one if one["quote"] else other
+    return {key: merged(one.get(key), other.get(key)) for key in {**one, **other}}
 
 
 def pointer(path: str, name: str) -> str:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from storm.core.tree import PROBLEM_HEADING, Article, Block, Code, Sentence, Table, sentences_of
-from storm.evidence.checker import Checker, Claim
-from storm.evidence.notes import shorten
+from storm.core.editing import as_section, lines
+from storm.core.tree import PROBLEM_HEADING, Article, Block, Code, Sentence, sentences_of
+from storm.core.words import shorten
 from storm.evidence.prose import attributed, flaw
+from storm.writing.dossier import Dossier
+from storm.writing.gate import Gate
 
 _SILENCE = re.compile(r"The sources (?:say nothing|state no)[^.,;:\d]*\.")
 
@@ -28,7 +30,7 @@ def _structure(article: Article) -> Iterator[str]:
             yield f"The code “{shorten(block.code, 10)}” stands in no quote that it cites."
 
 
-async def faults(article: Article, gaps: Sequence[str], topic: str, checker: Checker) -> list[str]:
+async def faults(article: Article, gaps: Sequence[str], dossier: Dossier, gate: Gate) -> list[str]:
     """Why the article can't be published. `gaps` are those of the run's synthesis."""
     open_questions = {
         sentence.text
@@ -38,22 +40,20 @@ async def faults(article: Article, gaps: Sequence[str], topic: str, checker: Che
     }
     refused: dict[str, str] = {}
     claims = []
-    for block in article.blocks():
-        labels = [f"{row.label}: " for row in block.rows] if isinstance(block, Table) else None
-        for place, sentence in enumerate(sentences_of(block)):
-            text, cited = (labels[place] if labels else "") + sentence.text, sentence.citations
-            if not cited:
-                if not (text in open_questions or _SILENCE.fullmatch(text)):
-                    refused[text] = "it cites nothing"
-            elif text in map(attributed, cited):
-                continue
-            elif not labels and (reason := flaw(text, cited)):
-                refused[text] = reason
-            else:
-                claims.append(Claim(text=text, quotes=tuple(c.quote for c in cited), known=topic))
+    for line in lines(as_section(article)):
+        text, cited = line.statement, line.sentence.citations
+        if not cited:
+            if not (text in open_questions or _SILENCE.fullmatch(text)):
+                refused[text] = "it cites nothing"
+        elif text in map(attributed, cited):
+            continue
+        elif line.is_prose and (reason := flaw(text, cited)):
+            refused[text] = reason
+        else:
+            claims.append(dossier.claim(text, cited, line.section.heading))
     found = list(_structure(article))
     if not (found or refused):  # the checker may cost model calls
-        verdicts = zip(claims, await checker.check(claims), strict=True)
+        verdicts = zip(claims, await gate.check(claims), strict=True)
         refused = {
             claim.text: verdict.reason for claim, verdict in verdicts if not verdict.supported
         }

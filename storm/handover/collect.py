@@ -1,7 +1,7 @@
 """`storm collect`: check a stage's output, store it, and hand it to the pipeline."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from pydantic import TypeAdapter
@@ -11,23 +11,23 @@ from storm.core.json_files import read_json
 from storm.core.names import STAGES, Stage
 from storm.core.plans import Intake, Synthesis
 from storm.core.progress import Progress
-from storm.core.records import Passage, Source
+from storm.core.records import Source
 from storm.core.settings import Settings
 from storm.core.slug import slug
 from storm.core.tree import Article
-from storm.evidence.checker import choose_checker
-from storm.evidence.notes import shorten
+from storm.core.words import shorten
+from storm.evidence.grounding import Grounding
 from storm.handover import audit
-from storm.handover.grounding import Grounding, by_source
 from storm.handover.tasks import Task, schema_of, task_for
 from storm.lm.models import Backends, Models
 from storm.render.formats import template_kind
-from storm.retrieval.library import Library
 from storm.runs.folder import Run
-from storm.stages import ingest, intake, outline_file
+from storm.stages import intake, outline_file
 from storm.stages.credits import credited
+from storm.stages.journal import grounded
+from storm.writing.dossier import Dossier, with_evidence
+from storm.writing.gate import choose_gate
 
-T = TypeVar("T")
 MOST_FAULTS = 10
 
 
@@ -43,7 +43,7 @@ async def collect(
         try:
             _require_shape(given, task)
             own = {"intake": {"request": asked.request}, "article": {"title": asked.request}}
-            data = _grounded(stage, given, grounding)
+            data = grounded(stage, given, grounding)
             output = TypeAdapter(task.output).validate_python(
                 data | own[stage] if stage in own else data
             )
@@ -62,33 +62,11 @@ async def collect(
         run.mark(stage, "done")
 
 
-async def collected(run: Run, stage: Stage, kind: type[T], library: Library) -> T | None:
-    """What was collected for the stage, held against the sources as they are now."""
-    if (stored := run.collected(stage, kind)) is None:
-        return None
-    # The searches that found these pages may be the very ones that were done by hand.
-    pages = run.read(f"collected/{stage}.pages.json", list[Passage]) or ()
-    await library.add((None, passage) for passage in pages)
-    adapter = TypeAdapter(kind)
-    try:
-        data = adapter.dump_python(stored, mode="json")
-        return adapter.validate_python(_grounded(stage, data, Grounding(library.material)))
-    except UsageError as error:
-        raise UsageError(
-            f"The sources have changed since the {stage} stage was collected. {error} Collect it "
-            f"again, or leave it to storm with --redo {stage}."
-        ) from None
-
-
 def _refusal(path: Path, stage: Stage, why: str) -> UsageError:
     return UsageError(
         f"{path} was refused, and the run is unchanged. {why}\nCorrect it and collect it again. "
         f"`storm export` shows the input and the schema of the {stage} stage."
     )
-
-
-def _grounded(stage: Stage, given: Any, grounding: Grounding) -> Any:
-    return by_source(grounding.of(given)) if stage == "ingest" else grounding.of(given)
 
 
 def _require_shape(given: object, task: Task) -> None:
@@ -133,8 +111,8 @@ async def _audited(
     gaps = (run.read("synthesis.json", Synthesis) or Synthesis()).gaps
     async with Backends(settings, progress) as backends:
         models = Models(settings, run.steps, backends, progress)
-        checker = choose_checker(settings, models, run.steps, progress)
-        if faults := await audit.faults(article, gaps, asked.topic, checker):
+        gate = await choose_gate(settings, models, run.steps, progress)
+        if faults := await audit.faults(article, gaps, Dossier.load(run, settings, progress), gate):
             more = [f"and {len(faults) - MOST_FAULTS} more."] if faults[MOST_FAULTS:] else []
             listed = "".join(f"\n  {fault}" for fault in faults[:MOST_FAULTS] + more)
             raise _refusal(path, "article", listed)
@@ -147,14 +125,14 @@ async def _audited(
     }
     sources = run.read("sources.json", list[Source]) or ()
     by_hand = [stage for stage in STAGES if stage == "article" or run.is_collected(stage)]
-    return credited(article.model_copy(update=own), sources, settings, checker.name, by_hand)
+    return credited(article.model_copy(update=own), sources, settings, gate.name, by_hand)
 
 
 def _publish(run: Run, stage: Stage, output: Any, asked: Intake) -> None:
     """Put the output where the stage would have, for `status`, `export` and `render` to read."""
     if stage == "ingest":
         sources = run.read("sources.json", list[Source]) or ()
-        run.write_findings(ingest.with_evidence(sources, output, ()))
+        run.write_findings(with_evidence(sources, output, ()))
     elif stage == "dialogues":
         run.write_conversations(output)
     else:

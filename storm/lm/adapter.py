@@ -89,18 +89,6 @@ def render(signature: Signature, inputs: Mapping[str, Any]) -> str:
     return _CONTROL_TOKEN.sub("< |", "\n".join(lines)) or "Begin."
 
 
-def trimmed(inputs: Mapping[str, Any]) -> Values:
-    """The inputs with the last half of the longest one gone. A list loses whole items first."""
-    texts = {name: value for name, value in inputs.items() if isinstance(value, str | list | tuple)}
-    if not texts:
-        return dict(inputs)
-    name = max(texts, key=lambda name: len(str(texts[name])))
-    value = texts[name]
-    if not isinstance(value, str) and len(value) == 1:
-        return {**inputs, name: [_text(value[0])[: len(_text(value[0])) // 2]]}
-    return {**inputs, name: value[: len(value) // 2]}
-
-
 def _label(name: str) -> str:
     return name.replace("_", " ").capitalize()
 

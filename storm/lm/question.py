@@ -9,15 +9,17 @@ from dspy import lm15
 
 from storm.core.errors import StormError, UnusableReply
 from storm.core.records import Usage
-from storm.lm.adapter import LeanAdapter, Signature, Values, render, trimmed
-from storm.lm.client import Client, Overflow
+from storm.lm.adapter import LeanAdapter, Signature, Values
+from storm.lm.client import Client
 from storm.lm.schemas import Shape
 from storm.lm.wire import Call
 
-MAX_TRIMS = 8
 # The same prompt at temperature 0 would only bring the same reply.
 RETRY_TEMPERATURE = 0.4
-RETRY_HINT = "\nReply briefly, with only what was asked for."
+RETRY_HINT = "\n\nYour last reply could not be used: {why}. Reply with only what was asked for."
+
+# Raises `UnusableReply`, with the reason, for outputs that have the right shape but make no sense.
+Check = Callable[[dspy.Prediction], None]
 
 
 class Question:
@@ -32,11 +34,11 @@ class Question:
         shape: Shape | None,
         limit: int,
         sampler: dict[str, object],
+        check: Check | None,
     ) -> None:
         self._predictor, self._inputs = predictor, inputs
-        self._limit, self._sampler = limit, sampler
+        self._limit, self._sampler, self._check = limit, sampler, check
         self._adapter = LeanAdapter(shape)
-        self.was_trimmed = False
 
     async def predict(self, answer: Callable[[], Awaitable[str]]) -> dspy.Prediction:
         """Run the predictor, with `answer` in the model's place."""
@@ -68,23 +70,25 @@ class Question:
             id=None, model=request.model, message=message, finish_reason="stop", usage=lm15.Usage()
         )
 
-    async def put(self, client: Client, count: Callable[[Usage], None]) -> str:
-        """A checked reply with nothing but the answer in it, after at most one bad one."""
+    def read(self, reply: str, cut: bool = False) -> str:
+        """The reply with nothing but the answer in it, or else `UnusableReply`."""
         signature = cast(Signature, self._predictor.signature)
-        call, inputs, trims, hint = self.call, self._inputs, 0, ""
-        while True:
-            cut = False
-            try:
-                text, cut = await client.reply(call, count)
-                return self._adapter.write(signature, self._adapter.read(signature, text, cut))
-            except Overflow:
-                if trims == MAX_TRIMS:
-                    raise
-                inputs, trims, self.was_trimmed = trimmed(inputs), trims + 1, True
-            except UnusableReply:
-                if hint:
-                    raise
-                hint = RETRY_HINT
-                limit = call.limit * 2 if cut else call.limit
-                call = replace(call, limit=limit, temperature=RETRY_TEMPERATURE)
-            call = replace(call, turns=(*call.turns[:-1], render(signature, inputs) + hint))
+        outputs = self._adapter.read(signature, reply, cut)
+        if self._check:
+            self._check(dspy.Prediction(**outputs))
+        return self._adapter.write(signature, outputs)
+
+    async def put(self, client: Client, count: Callable[[Usage], None]) -> str:
+        """A checked reply, after at most one bad one."""
+        call, cut = self.call, False
+        try:
+            text, cut = await client.reply(call, count)
+            return self.read(text, cut)
+        except UnusableReply as error:
+            again = replace(
+                call,
+                turns=(*call.turns[:-1], call.turns[-1] + RETRY_HINT.format(why=error)),
+                limit=call.limit * 2 if cut else call.limit,
+                temperature=RETRY_TEMPERATURE,
+            )
+        return self.read(*await client.reply(again, count))

@@ -9,10 +9,10 @@ from statistics import median
 from storm.core.records import Document, Evidence
 from storm.core.tree import Article
 from storm.core.words import split_sentences, terms, words
-from storm.evidence.candidates import Candidate, Told
 from storm.evidence.quotes import evidence_in, finding_id
 from storm.pages.lock import Seen, Sources, fingerprint
-from storm.retrieval.pool import Pool
+from storm.writing.small.candidates import Candidate, VariedChoice
+from storm.writing.small.pool import Pool
 
 # The share of words, in order, that a quote has in common with its successor.
 SUCCESSOR = 0.5
@@ -76,7 +76,7 @@ def _standing(item: Evidence, document: Document, source_id: str) -> Evidence | 
                 finding_id=finding_id(passage.url, item.quote),
                 source_id=source_id,
                 quote=item.quote,
-                **passage.model_dump(exclude={"text", "line"}),
+                **passage.model_dump(exclude={"text"} if passage.last_line else {"text", "line"}),
             )
     return None
 
@@ -178,7 +178,7 @@ class Changes:
             return shared >= 2 and candidate.salience >= min(saliences)
 
         wanted = list(filter(belongs, found))
-        told = Told(c for c in cited if not _continued(c, wanted))
+        told = VariedChoice(c for c in cited if not _continued(c, wanted))
         chosen = told.fill(dict.fromkeys(wanted, 1), GROWTH * planned_words)
         return [c.evidence for c in sorted(chosen, key=lambda candidate: candidate.position)]
 

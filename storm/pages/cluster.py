@@ -10,7 +10,8 @@ from typing import Any
 from uuid import uuid4
 
 from storm.core import consent, extras
-from storm.core.errors import StormError
+from storm.core.errors import StormError, UsageError
+from storm.core.names import STAGES
 from storm.core.paths import cache_dir, write_atomic
 from storm.core.persona_files import persona_file
 from storm.core.progress import Progress
@@ -73,6 +74,10 @@ async def connect(
 ) -> AsyncIterator[tuple[Callable[[Order, PageProgress], Awaitable[Delivery]], int]]:
     """A way to compose pages on the cluster, and how many it takes at once."""
     extras.require("cluster", "--cluster")
+    if any(page.settings.model_for(s).lower() == "agent" for page in plan.stale for s in STAGES):
+        raise UsageError(
+            "A cluster's workers can't ask you for replies. Drop --cluster or --model agent."
+        )
     from distributed import Client, KilledWorker
     from distributed.client import FutureCancelledError
 

@@ -4,9 +4,9 @@ import asyncio
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from storm.core.errors import ModelError, StormError
+from storm.core.plans import Intake
 from storm.core.progress import Progress
 from storm.core.records import Persona, Source, Usage, digest
 from storm.core.settings import Settings
@@ -17,12 +17,11 @@ from storm.pages.changes import Changes
 from storm.pages.lock import FOUND, Seen, Sources
 from storm.pages.material import Material
 from storm.pages.remote import found_documents, seen_remotely
-from storm.pages.revise import Reviser
+from storm.pages.revise import Reviser, Staff
+from storm.retrieval.library import Library
 from storm.retrieval.shelf import Shelf
 from storm.runs.folder import Run
-
-if TYPE_CHECKING:
-    from storm.stages.writer import Writer
+from storm.writing.dossier import Dossier
 
 
 @dataclass(frozen=True)
@@ -104,8 +103,7 @@ class Composer:
         return shelf
 
     async def _write(self, order: Order, progress: Progress) -> Delivery:
-        from storm.job import conduct
-        from storm.workbench import Job
+        from storm.job import Job, conduct
 
         named = order.material.named
         shelves = [await self._shelf(s, order.material) for s in named if not s.error]
@@ -128,16 +126,19 @@ class Composer:
         steps = Steps(Path(settings.runs_dir) / "updates")
         models = Models(settings, steps, self._backends, progress)
 
-        def writer() -> "Writer":
-            from storm.evidence.checker import choose_checker
-            from storm.stages.brief import Brief
-            from storm.stages.program import Program
-            from storm.stages.writer import Writer
+        async def hire() -> Staff:
+            from storm.stages.program import load_program
+            from storm.writing.gate import choose_gate
 
             models.preflight()
-            brief = Brief(order.topic, settings, models, progress)
-            checker = choose_checker(settings, models, steps, progress)
-            return Writer(Program(settings.program).article.prose, brief, checker)
+            authors = load_program(settings, progress).authors(settings, models, progress)
+            library = Library([order.topic], material.named, (), (), settings, progress)
+            library.add((held_by, p) for held_by, each in documents.values() for p in each.passages)
+            return Staff(
+                await authors.of("article", order.topic),
+                await choose_gate(settings, models, steps, progress),
+                Dossier(Intake(request=order.topic, topic=order.topic), library),
+            )
 
         ids = {source.uri: source.source_id for source in material.named}
         documents = {
@@ -147,7 +148,7 @@ class Composer:
         }
         changes = await asyncio.to_thread(Changes, article, order.before, material.seen, documents)
         new = await asyncio.to_thread(changes.additions, order.topic, settings.plan.words)
-        revised = await Reviser(order.topic, changes, writer).revise(article, new)
+        revised = await Reviser(order.topic, changes, hire).revise(article, new)
         if models.unusable:  # doing without the call would take a sentence off the page
             raise ModelError(
                 "The model gave no usable reply for a part of the update. Run the command again, "

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from storm.core.records import Evidence
 from storm.core.tree import Article, Block, Bullets, Paragraph, Section, Sentence
 from storm.core.words import terms
-from storm.stages.layout import RETOLD
+from storm.evidence.sequence import AlreadySaid
 
 # Below this no paragraph is near, and the sentence opens a section.
 NEAR = 0.25
@@ -31,8 +31,7 @@ def _nearness(new: Evidence, section: Section, block: Block, topic: set[str]) ->
 
 def _retells(sentence: Sentence, earlier: Sentence) -> bool:
     """Whether it tells again the first half of its quote, which `earlier` cites."""
-    own, told = set(terms(sentence.text)), set(terms(earlier.text))
-    return len(own & told) >= RETOLD * len(own) and any(
+    return sentence.text in AlreadySaid([earlier.text]) and any(
         new.quote.startswith(f"{old.quote} ")
         for new in sentence.citations
         for old in earlier.citations

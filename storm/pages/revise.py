@@ -1,101 +1,122 @@
 """An article brought up to date: only sentences whose quotes changed are touched."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+from storm.core.editing import Line, as_section, lines, remark, replaced
 from storm.core.records import Evidence
-from storm.core.tree import Article, Block, Code, Row, Section, Sentence, Table
+from storm.core.together import together
+from storm.core.tree import (
+    Article,
+    Block,
+    Code,
+    Diagram,
+    Dropped,
+    Paragraph,
+    Section,
+    Sentence,
+    Table,
+)
 from storm.core.words import terms
-from storm.evidence.candidates import Candidate
-from storm.evidence.essentials import defining, problems
-from storm.evidence.prose import flaw
-from storm.evidence.quotes import LEANS_BACK
+from storm.evidence.prose import flaw, quotation
+from storm.evidence.sequence import AlreadySaid, orphans
 from storm.pages.changes import Changes
 from storm.pages.mend import mended
 from storm.pages.placement import with_sentences
-from storm.stages.layout import as_blocks, remark
+from storm.writing.small.candidates import Candidate
+from storm.writing.small.essentials import defining, problems
 
 if TYPE_CHECKING:
-    from storm.stages.writer import Writer
+    from storm.writing.author import Author
+    from storm.writing.dossier import Dossier
+    from storm.writing.gate import Gate
+
+
+class Staff(NamedTuple):
+    author: "Author"
+    gate: "Gate"
+    dossier: "Dossier"
 
 
 class Reviser:
-    def __init__(self, topic: str, changes: Changes, make_writer: Callable[[], "Writer"]) -> None:
-        """`make_writer` is called only if there is something to write, since it needs a model."""
-        self._topic, self._changes, self._make_writer = topic, changes, make_writer
-        self._wrote = False
+    def __init__(self, topic: str, changes: Changes, hire: Callable[[], Awaitable[Staff]]) -> None:
+        """`hire` is called only if there is something to write or check, which needs a model."""
+        self._topic, self._changes, self._hire = topic, changes, hire
+        self._hired: asyncio.Future[Staff] | None = None
+        self._dropped: set[Dropped] = set()
 
-    @cached_property
-    def _writer(self) -> "Writer":
-        self._wrote = True
-        return self._make_writer()
+    async def _staff(self) -> Staff:
+        self._hired = self._hired or asyncio.ensure_future(self._hire())
+        return await self._hired
+
+    async def _told(self, heading: str, evidence: Sequence[Evidence]) -> list[Sentence]:
+        if not evidence:
+            return []
+        author, gate, dossier = await self._staff()
+        sentences, dropped = await author.retell(dossier, gate, heading or "Lead", evidence)
+        self._dropped.update(dropped)
+        return sentences
 
     async def revise(self, article: Article, additions: Sequence[Evidence]) -> Article:
         """`dropped` in the result is what this revision dropped."""
-        lead, infobox, problem, sections = await asyncio.gather(
-            self._blocks("Lead", article.lead),
-            self._blocks("Infobox", [article.infobox] if article.infobox else []),
-            self._blocks(article.problem.heading, article.problem.blocks),
-            self._sections(article.sections),
+        whole = self._with_code_followed(as_section(article))
+        revised = replaced(whole, await self._sentences(lines(whole)))
+        infobox = next((block for block in revised.blocks if isinstance(block, Table)), None)
+        lead = tuple(block for block in revised.blocks if block is not infobox)
+        problem = next((s.blocks for s in revised.sections if s.role == "problem"), ())
+        lead, problem = await together(
+            self._refilled(lead, "Lead", defining),
+            self._refilled(problem, article.problem.heading, problems),
         )
-        if not problem:
-            problem = await self._refill(article.problem.heading, problems) or remark(
-                "The sources no longer state a problem that this subject solves."
-            )
+        silent = remark("The sources no longer state a problem that this subject solves.")
         article = article.model_copy(
             update={
-                "lead": lead or await self._refill("Lead", defining),
-                "infobox": infobox[0] if infobox else None,
-                "problem": article.problem.model_copy(update={"blocks": problem}),
-                "sections": sections,
+                "lead": lead,
+                "infobox": infobox,
+                "problem": article.problem.model_copy(update={"blocks": problem or silent}),
+                "sections": tuple(s for s in revised.sections if s.role != "problem"),
             }
         )
         told = {item.finding_id for item in article.evidence()}
-        if new := [item for item in additions if item.finding_id not in told]:
-            written = await self._writer.write("New material", new)
-            article = with_sentences(article, written)
-        return article.model_copy(update={"dropped": self._writer.dropped if self._wrote else ()})
+        new = [item for item in additions if item.finding_id not in told]
+        article = with_sentences(article, await self._told("New material", new))
+        dropped = sorted(self._dropped, key=lambda d: (d.section, d.text, d.reason, d.outcome))
+        return article.model_copy(update={"dropped": tuple(dropped)})
 
-    async def _refill(
-        self, heading: str, choose: Callable[[str, list[Candidate], int], list[Candidate]]
+    async def _refilled(
+        self,
+        blocks: tuple[Block, ...],
+        heading: str,
+        choose: Callable[[str, list[Candidate], int], list[Candidate]],
     ) -> tuple[Block, ...]:
-        """A part that every page has, written anew after it lost its last sentence."""
+        """A part that every page has, written anew if it has lost its last sentence."""
+        if blocks:
+            return blocks
         pool = await asyncio.to_thread(self._changes.pool, self._topic)
         evidence = [candidate.evidence for candidate in choose(self._topic, pool.candidates, 1)]
-        if not evidence:
-            return ()
-        written = await self._writer.write(heading, evidence)
-        return as_blocks(written or [self._writer.quotation(evidence[0])], ())
+        written = await self._told(heading, evidence) or list(map(quotation, evidence))
+        return (Paragraph(sentences=tuple(written)),) if written else ()
 
-    async def _sections(self, sections: Sequence[Section]) -> tuple[Section, ...]:
-        async def one(section: Section) -> Section:
-            blocks, below = await asyncio.gather(
-                self._blocks(section.heading, section.blocks), self._sections(section.sections)
+    def _with_code_followed(self, section: Section) -> Section:
+        blocks = tuple(filter(None, map(self._followed, section.blocks)))
+        below = tuple(map(self._with_code_followed, section.sections))
+        return section.model_copy(update={"blocks": blocks, "sections": below})
+
+    def _followed(self, block: Block) -> Block | None:
+        if isinstance(block, Diagram):
+            arrows = tuple(
+                arrow.model_copy(update={"citations": now})
+                for arrow in block.arrows
+                if (now := self._now(arrow.citations))
             )
-            if not blocks and section.blocks and section.role == "question":
-                blocks = remark("The sources no longer say anything on this.")
-            return section.model_copy(update={"blocks": blocks, "sections": below})
-
-        return tuple(s for s in await asyncio.gather(*map(one, sections)) if s.blocks or s.sections)
-
-    async def _blocks(self, heading: str, blocks: Sequence[Block]) -> tuple[Block, ...]:
-        revised = await asyncio.gather(*(self._block(heading, block) for block in blocks))
-        return tuple(block for block in revised if block)
-
-    async def _block(self, heading: str, block: Block) -> Block | None:
-        if isinstance(block, Code):
-            now = self._now(block.citations)
-            if len(now) < len(block.citations):
-                return None
-            code = now[0].quote if self._reworded(block.citations) else block.code
-            return Code(code=code, citations=now)
-        if isinstance(block, Table):
-            rows = tuple(row for row in await asyncio.gather(*map(self._row, block.rows)) if row)
-            return Table(rows=rows) if rows else None
-        sentences = await self._sentences(heading, block.sentences)
-        return block.model_copy(update={"sentences": tuple(sentences)}) if sentences else None
+            return block.model_copy(update={"arrows": arrows}) if arrows else None
+        if not isinstance(block, Code):
+            return block
+        if len(now := self._now(block.citations)) < len(block.citations):
+            return None
+        code = now[0].quote if self._reworded(block.citations) else block.code
+        return block.model_copy(update={"code": code, "citations": now})
 
     def _now(self, citations: Sequence[Evidence]) -> tuple[Evidence, ...]:
         found = (self._changes.fate.get(item, item) for item in citations)
@@ -105,47 +126,82 @@ class Reviser:
         pairs = ((item, self._changes.fate.get(item, item)) for item in citations)
         return [(old, new) for old, new in pairs if new and new.quote != old.quote]
 
-    async def _kept(self, sentence: Sentence, label: str = "") -> Sentence | None:
+    def _carried_over(self, line: Line) -> Sentence | None:
         """The sentence as it is or mended, if it can do without being written again."""
+        sentence = line.sentence
         now, reworded = self._now(sentence.citations), self._reworded(sentence.citations)
         if any(self._changes.fate.get(item, item) is None for item in sentence.citations):
             return None
         text = sentence.text
         if reworded and sentence.outcome == "quoted":
-            return self._writer.quotation(now[0])
+            return quotation(now[0])
         if reworded:
-            from storm.stages.writer import Draft
-
             # A row's value is copied from its quote, so it may outlast a rewording of the rest.
-            copied = label and {*terms(text)} <= {t for item in now for t in terms(item.quote)}
-            text = mended(text, reworded) or (text if copied else "")
-            if not text or (not label and flaw(text, now)):
-                return None
-            if (await self._writer.judge([Draft(label + text, now)]))[0].fault:
+            held = {term for item in now for term in terms(item.quote)}
+            is_copied = not line.is_prose and held.issuperset(terms(text))
+            text = mended(text, reworded) or (text if is_copied else "")
+            if not text or (line.is_prose and text != sentence.text and flaw(text, now)):
                 return None
         return sentence.model_copy(update={"text": text, "citations": now})
 
-    async def _row(self, row: Row) -> Row | None:
-        value = await self._kept(row.value, f"{row.label}: ")
-        return Row(label=row.label, value=value) if value else None
+    async def _kept(self, old: Sequence[Line]) -> dict[int, Sentence]:
+        kept = {n: new for n, line in enumerate(old) if (new := self._carried_over(line))}
+        doubted = [
+            n
+            for n in kept
+            if self._reworded(old[n].sentence.citations) and kept[n].outcome != "quoted"
+        ]
+        if doubted:
+            _, gate, dossier = await self._staff()
+            claims = [
+                dossier.claim(old[n]._replace(sentence=kept[n]).statement, kept[n].citations)
+                for n in doubted
+            ]
+            for number, verdict in zip(doubted, await gate.check(claims), strict=True):
+                if not verdict.supported:
+                    del kept[number]
+        return kept
 
-    async def _sentences(self, heading: str, old: Sequence[Sentence]) -> list[Sentence]:
-        kept = await asyncio.gather(*map(self._kept, old))
-        sentences: list[Sentence] = []
-        rewritten: set[Evidence] = set()
-        orphaned = False
-        for before, sentence in zip(old, kept, strict=True):
+    async def _sentences(self, old: Sequence[Line]) -> dict[int, Sequence[Sentence]]:
+        kept = await self._kept(old)
+
+        async def one_block(numbers: list[int]) -> dict[int, Sequence[Sentence]]:
+            new: dict[int, Sequence[Sentence]] = {
+                n: (kept[n],) if n in kept else () for n in numbers
+            }
+            if not old[numbers[0]].is_prose:
+                return new
             # With the sentence before it gone, "It" would point at something else.
-            if sentence and not (orphaned and LEANS_BACK.match(sentence.text)):
-                written = [sentence]
-            else:
-                evidence = [item for item in self._now(before.citations) if item not in rewritten]
-                rewritten.update(evidence)
-                written = await self._writer.write(heading, evidence) if evidence else []
-            orphaned = not written
-            sentences += [new for new in written if new is sentence or not _among(new, kept)]
-        return sentences
+            lost = orphans(
+                (old[n].statement, n in kept or bool(self._now(old[n].sentence.citations)))
+                for n in numbers
+            )
+            stale = [
+                n for n, is_lost in zip(numbers, lost, strict=True) if is_lost or n not in kept
+            ]
+            said = AlreadySaid(kept[n].text for n in numbers if n not in stale)
+            evidence: dict[int, list[Evidence]] = {}
+            for n in stale:
+                taken = {item for items in evidence.values() for item in items}
+                evidence[n] = [e for e in self._now(old[n].sentence.citations) if e not in taken]
+            told = await together(*(self._told(old[n].section.heading, evidence[n]) for n in stale))
+            for n, sentences in zip(stale, told, strict=True):
+                depth = {"depth": old[n].sentence.depth}
+                new[n] = [
+                    each.model_copy(update=depth) for each in sentences if each.text not in said
+                ]
+            return new
 
-
-def _among(sentence: Sentence, others: Sequence[Sentence | None]) -> bool:
-    return any(other and {*terms(other.text)} == {*terms(sentence.text)} for other in others)
+        blocks: dict[int, list[int]] = {}
+        for number, line in enumerate(old):
+            blocks.setdefault(id(line.block), []).append(number)
+        revised = {
+            n: s for new in await together(*map(one_block, blocks.values())) for n, s in new.items()
+        }
+        for section in {id(line.section): line.section for line in old}.values():
+            own = [n for n, line in enumerate(old) if line.section is section]
+            if section.role == "question" and not any(revised[n] for n in own):
+                revised[own[0]] = [
+                    Sentence(text="The sources no longer say anything on this.", outcome="note")
+                ]
+        return revised

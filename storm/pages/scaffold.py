@@ -7,11 +7,14 @@ from storm.core.paths import shipped, write_atomic
 from storm.core.settings import SETTINGS_FILE
 
 STARTERS = Path(__file__).parent / "starters"
+SKILLS = (".agents/skills", ".claude/skills")  # where coding agents look in a project
 
 
-def scaffold(ci: bool, folders: list[str]) -> Iterator[tuple[Path, bool]]:
+def scaffold(ci: bool, folders: list[str], skill: bool) -> Iterator[tuple[Path, bool]]:
     """Copy each file that isn't there yet. Gives every path, and whether it was written."""
-    files = {SETTINGS_FILE: STARTERS / SETTINGS_FILE}
+    files = {SETTINGS_FILE: STARTERS / SETTINGS_FILE} if ci or folders or not skill else {}
+    if skill:
+        files |= {Path(folder, "storm", "SKILL.md"): STARTERS / "SKILL.md" for folder in SKILLS}
     if ci:
         files |= {Path(".github/workflows", p.name): p for p in sorted(STARTERS.glob("*.yml"))}
     for folder in folders:

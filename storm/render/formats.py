@@ -1,6 +1,6 @@
 """The table of formats, and writing an article in the ones that were asked for."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -76,7 +76,12 @@ def _warn_of_older_files(folder: Path, formats: Collection[Format], progress: Pr
 
 
 def write_formats(
-    study: Study, folder: Path, formats: Collection[Format], settings: Settings, progress: Progress
+    study: Study,
+    folder: Path,
+    formats: Collection[Format],
+    settings: Settings,
+    progress: Progress,
+    before_replacing: Callable[[Path], None] = lambda _: None,
 ) -> dict[Format, Path]:
     """Write `folder`/article.md, and article.EXT for each of `formats`."""
     _require_extras(formats)
@@ -86,6 +91,7 @@ def write_formats(
     paths: dict[Format, Path] = {"md": folder / "article.md"}
     markdown = render_markdown(article, template, link=link).encode()
     if paths["md"].is_file() and paths["md"].read_bytes() != markdown:
+        before_replacing(paths["md"])
         _warn_of_older_files(folder, formats, progress)
     write_atomic(paths["md"], markdown)
     job = Job(

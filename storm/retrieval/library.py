@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from storm.core.errors import SourceError
 from storm.core.progress import Progress
-from storm.core.records import Conversation, Evidence, Passage, Source
+from storm.core.records import Evidence, Passage, Source
 from storm.core.settings import Settings
 from storm.core.urls import allowed, canonical
-from storm.evidence.candidates import Candidate, Embed
-from storm.evidence.quotes import evidence_in, finding_id, locate
-from storm.retrieval.pool import Pool
+from storm.core.words import terms
+from storm.evidence.quotes import locate
 from storm.retrieval.protocol import Retriever
 from storm.retrieval.shelf import Shelf
 
@@ -29,18 +28,16 @@ class Library:
         named: Sequence[Source],
         shelves: Sequence[Shelf],
         web: Sequence[Retriever],
-        embed: Embed | None,
         settings: Settings,
         progress: Progress,
     ) -> None:
         self.topics, self.sources = topics, list(named)
-        self._shelves, self._web, self._embed = shelves, web, embed
+        self._shelves, self._web = shelves, web
         self._settings, self._progress = settings, progress
         self.material: dict[Passage, str] = {}  # with its source's id
         self.queries: list[str] = []
-        self._evidence: list[Evidence] = []
+        self.pages: dict[str, list[Passage]] = {}  # the same passages, by their address
         self._addresses: dict[str, tuple[str, str]] = {}
-        self.pool = Pool(topics, (), {}, None)
 
     async def survey(self, with_web: bool = True) -> None:
         """Read what the sources and the web have on the topic itself."""
@@ -51,15 +48,22 @@ class Library:
             for shelf, passages in zip(self._shelves, shelved, strict=True)
             for passage in passages
         ]
-        await self.add(hits)
-        if self._web and self.pool.candidates and not self._settings.retrievers:
+        self.add(hits)
+        if self._web and not self._settings.retrievers and self._knows_the_topic():
             # Queries are drawn from what has been read, and memory may be private.
             self._progress.warn(
                 "Memory knows this topic, so the web is off. Add --retriever web to search it too."
             )
             self._web = ()
         if with_web:
-            await self.add(await self.search(self.topics[:1]))
+            self.add(await self.search(self.topics[:1]))
+
+    def _knows_the_topic(self) -> bool:
+        wanted = set(terms(self.topics[0]))
+        texts = (
+            f"{page[0].title} {' '.join(p.text for p in page)}" for page in self.pages.values()
+        )
+        return any(2 * len(wanted.intersection(terms(text))) > len(wanted) for text in texts)
 
     @property
     def uses_web(self) -> bool:
@@ -77,21 +81,20 @@ class Library:
             self.sources,
             shelves,
             self._web if web is None else web,
-            self._embed,
             self._settings,
             self._progress,
         )
         await part.survey()
         return part
 
-    async def merge(self, part: "Library") -> None:
+    def merge(self, part: "Library") -> None:
         """Take in what a part has read. Pages that it found get their ids here."""
         shelved = {shelf.source.source_id for shelf in self._shelves}
         self.queries.extend(part.queries)
-        await self.add((id_ if id_ in shelved else None, p) for p, id_ in part.material.items())
+        self.add((id_ if id_ in shelved else None, p) for p, id_ in part.material.items())
 
     async def search(self, queries: Sequence[str]) -> list[Hit]:
-        """What the queries find. It joins the pool only through `add`, in the caller's order."""
+        """What the queries find. It joins the material only through `add`, in the caller's order."""
         self.queries.extend(queries)
         local = [(s, s.source.source_id, PASSAGES) for s in self._shelves]
         searches = [
@@ -110,8 +113,7 @@ class Library:
             self._progress.warn(f"A search of {retriever.name} for '{query}' failed. {error}")
             return []
 
-    async def add(self, hits: Iterable[Hit]) -> None:
-        known = len(self.material)
+    def add(self, hits: Iterable[Hit]) -> None:
         for found_in, found in hits:
             if not allowed(found.url, self._settings):
                 continue
@@ -120,9 +122,13 @@ class Library:
                 self._addresses[key] = found.url, found_in or self._register(found)
             url, source_id = self._addresses[key]
             passage = found if found.url == url else found.model_copy(update={"url": url})
-            self.material.setdefault(passage, source_id)
-        if len(self.material) > known:
-            self.pool = await asyncio.to_thread(self._pool, known)
+            if passage not in self.material:
+                self.material[passage] = source_id
+                self.pages.setdefault(url, []).append(passage)
+
+    def address(self, url: str) -> str:
+        """The one that a page goes by here."""
+        return self._addresses.get(canonical(url), (url,))[0]
 
     def _register(self, page: Passage) -> str:
         source_id = f"src-{len(self.sources) + 1:03}"
@@ -133,30 +139,10 @@ class Library:
         )
         return source_id
 
-    def _pool(self, known: int) -> Pool:
-        for passage, source_id in list(self.material.items())[known:]:
-            self._evidence.extend(evidence_in(passage, source_id))
-        kinds = {
-            s.source_id: s.source_type for s in self.sources if s.named or s.source_type != "web"
-        }
-        return Pool(self.topics, self._evidence, kinds, self._embed)
-
     def quoted(self, url: str, quote: str) -> Evidence | None:
         """The evidence for a quote, if it really stands in what was read from `url`."""
-        if known := self.pool.find(finding_id(url, quote)):
-            return known.evidence
-        return locate(self.material, url, quote)
-
-    def logged(self, conversations: Iterable[Conversation]) -> list[Candidate]:
-        """All the evidence in these logs, each piece once."""
-        found = (
-            self.quoted(source.url, snippet)
-            for conversation in conversations
-            for turn in conversation.turns
-            for source in turn.cited_sources
-            for snippet in source.snippets
-        )
-        return list(dict.fromkeys(self.pool.candidate(item) for item in found if item))
+        holders = [p for p in self.pages.get(self.address(url), ()) if quote in p.text]
+        return locate({passage: self.material[passage] for passage in holders}, url, quote)
 
     def searched(self) -> str:
         """Where the run looked and what for, in words."""

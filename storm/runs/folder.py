@@ -42,6 +42,7 @@ class RunRecord(BaseModel):
     warnings: list[str] = Field(default_factory=list)
     usage: Usage = Usage()
     edits: dict[Stage, str] = Field(default_factory=dict)  # hashes of the edits followed
+    rendered: str | None = None  # the hash of `article.md` as storm last wrote it
     redoing: Stage | None = None  # a `--redo` that was cut short, and that the same command resumes
 
 
@@ -50,6 +51,11 @@ class Run:
         self.folder = folder
         self.steps = Steps(folder / "steps")
         self.record = self.read("run.json", RunRecord) or RunRecord(topic=topic)
+
+    @property
+    def key(self) -> str:
+        """By which memory and the vault know what this run wrote."""
+        return str(self.folder.resolve())
 
     @classmethod
     def for_topic(cls, topic: str, runs_dir: str) -> "Run":

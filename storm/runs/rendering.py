@@ -1,14 +1,19 @@
 """A run's formats: which ones its user wants, and making them again without a model."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from storm.core.errors import StormError
 from storm.core.names import Format
+from storm.core.paths import write_atomic
 from storm.core.progress import Progress
+from storm.core.records import digest
 from storm.core.settings import Settings
-from storm.core.tree import Article
+from storm.core.tree import Article, Study
 from storm.render.formats import preflight, template_kind, write_formats
-from storm.render.links import local_path
+from storm.render.links import from_folder, local_path
+from storm.render.markdown import render_markdown
 from storm.runs.folder import Run
 
 CHOICES: dict[str, tuple[Format, ...]] = {
@@ -43,6 +48,34 @@ def _warn_of_broken_links(article: Article, progress: Progress) -> None:
         )
 
 
+def know_own_article(run: Run) -> None:
+    """A run of format 1 has no hash of `article.md`, so take that of what its tree renders as."""
+    if run.record.rendered is None and (run.folder / "article.md").is_file():
+        with suppress(StormError):  # then the file counts as edited, and is kept
+            article, template = run.study().article, run.record.settings.get("template", "article")
+            run.record.rendered = digest(
+                render_markdown(article, template, link=from_folder(run.folder))
+            )
+
+
+def write_article(
+    run: Run, study: Study, settings: Settings, progress: Progress
+) -> dict[Format, Path]:
+    """Every format. An `article.md` that was edited by hand is kept beside the new one."""
+
+    def keep_edits(path: Path) -> None:
+        data = path.read_bytes()
+        if (version := digest(data.decode(errors="replace"))) != run.record.rendered:
+            copy = path.with_name(f"{path.name}.{version[:6]}.bak")
+            write_atomic(copy, data)
+            progress.warn(f"{path} was edited by hand and is written anew. Your version is {copy}.")
+
+    files = write_formats(study, run.folder, settings.formats, settings, progress, keep_edits)
+    run.record.rendered = digest(files["md"].read_bytes().decode())
+    run.save()
+    return files
+
+
 def render(run: Run, flags: Mapping[str, object], progress: Progress) -> dict[Format, Path]:
     """Write the stored article in the formats that `flags` name, or else in the run's own."""
     settings = run.settings(("template", "formats", "slides_theme"), flags)
@@ -50,8 +83,9 @@ def render(run: Run, flags: Mapping[str, object], progress: Progress) -> dict[Fo
         study = run.study()
         settings = with_formats(settings, run, progress)
         preflight(settings)
+        know_own_article(run)
         _warn_of_broken_links(study.article, progress)
-        files = write_formats(study, run.folder, settings.formats, settings, progress)
+        files = write_article(run, study, settings, progress)
         if run.states()["article"] == "done":
             run.record.errors.pop("render", None)
             run.mark("render", "done")

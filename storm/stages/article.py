@@ -1,212 +1,72 @@
-"""Article: each section from its own evidence, with a lead and the problem section before them."""
+"""Article: the Author writes, and the gate passes or returns each sentence."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-import dspy
-
-from storm.core.errors import ModelError
-from storm.core.plans import Intake, Outline, Part, Synthesis
-from storm.core.records import Evidence
-from storm.core.tree import PROBLEM_HEADING, Article, Block, Paragraph, Section, Sentence
-from storm.core.words import terms
-from storm.evidence.candidates import Candidate, Told
-from storm.evidence.checker import Checker
-from storm.evidence.notes import note
-from storm.evidence.style import is_detail, is_tellable
-from storm.evidence.themes import in_order
-from storm.stages import report
-from storm.stages.brief import Brief
-from storm.stages.infobox import Infobox
+from storm.core.errors import ModelError, UnusableReply
+from storm.core.names import STAGES
+from storm.core.plans import Outline, Synthesis
+from storm.core.tree import Article
+from storm.stages.credits import credited
 from storm.stages.intake import assumptions
-from storm.stages.layout import as_blocks, remark, told_once
-from storm.stages.writer import Prose, Writer
+from storm.stages.journal import Journal
+from storm.writing import reports
+from storm.writing.authors import Authors
+from storm.writing.dossier import Dossier
+from storm.writing.gate import Gate
 
-SAME_POINT = 0.55  # the lead has no room for two sides of one fact
-LEAD_WORDS = {"low": 25, "medium": 70, "high": 120}
-
-
-class WriteOpening(dspy.Signature):
-    """Write the first sentence of the Wikipedia article on the subject, saying what it is. Use \
-only facts from the notes."""
-
-    subject: str = dspy.InputField()
-    language: str = dspy.InputField()
-    notes: list[str] = dspy.InputField()
-    sentence: str = dspy.OutputField()
+_ADVICE = "Run the command again, or choose a --model that follows instructions better."
+LEAST_OWN = 0.4  # of the sentences tried: with fewer that pass, the model has failed
 
 
-def _story(topic: str, logged: Sequence[Candidate]) -> frozenset[str]:
-    counts = Counter(term for candidate in logged for term in candidate.vector)
-    often = max(5, len(logged) // 25)
-    return frozenset([*terms(topic), *(term for term, n in counts.items() if n >= often)])
+def outcomes(article: Article) -> Counter[str]:
+    """How many sentences were written, repaired, quoted and dropped."""
+    counts = Counter[str](s.outcome for s in article.sentences() if s.citations)
+    return counts + Counter(d.outcome for d in article.dropped if d.outcome == "dropped")
 
 
-class Author(dspy.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.prose = Prose()
-        self.open = dspy.Predict(WriteOpening)
-        self.infobox = Infobox()
+@dataclass
+class ArticleStage:
+    journal: Journal
+    authors: Authors
+    gate: Gate
 
-    async def aforward(
-        self,
-        brief: Brief,
-        checker: Checker,
-        intake: Intake,
-        synthesis: Synthesis,
-        outline: Outline,
-        definition: list[Candidate],
-        logged: Sequence[Candidate],
-    ) -> Article:
-        story = _story(brief.topic, logged)
-        writer = Writer(self.prose, brief, checker, story)
-        plain = Writer(self.prose, brief, checker)  # for the lead, where the story is first told
-        is_report = bool(synthesis.answers)
-        disputed = {side for each in synthesis.contradictions for side in each.sides}
-        undisputed = [c for c in logged if c.evidence.kind != "code" and c.evidence not in disputed]
-        key = self._key_facts(brief, definition, undisputed, synthesis, outline)
-        sections, lead, infobox, problem = await asyncio.gather(
-            asyncio.gather(*(self._section(brief, writer, p, synthesis) for p in outline.parts)),
-            self._lead(brief, plain, writer, [] if is_report else definition, key),
-            self.infobox.aforward(brief, plain, definition, [] if is_report else undisputed),
-            self._problem(writer, synthesis),
-        )
-        if 2 * (writer.failed_calls + plain.failed_calls) > writer.calls + plain.calls:
-            raise ModelError(
-                "The model gave no usable text for most of the article. Check that --model names "
-                "a chat model that follows instructions, then run the command again."
-            )
-        for item in synthesis.overtaken:
-            writer.drop("Evidence", item.quote, "later reports give another figure")
-        problem, *sections = told_once([problem, *sections], story, writer.drop)
-        if is_report:
-            lead = report.summary(sections, synthesis.contradictions) or await self._lead(
-                brief, plain, writer, definition, key
-            )
-        return Article(
-            title=intake.request,
-            kind="report" if is_report else "article",
-            language=brief.settings.language,
-            lead=(Paragraph(sentences=tuple(lead)),),
-            infobox=infobox,
-            problem=problem,
-            sections=(*sections, *report.closing(synthesis, is_report)),
-            notes=assumptions(intake),
+    async def __call__(self, dossier: Dossier, synthesis: Synthesis, outline: Outline) -> None:
+        run, settings = self.journal.run, self.authors.settings
+        with self.journal.stage("article"):
+            article = self.journal.given("article", Article, dossier.library)
+            article = article or await self._written(dossier, synthesis, outline)
+            by_hand = [stage for stage in STAGES if run.is_collected(stage)]
+            article = credited(article, dossier.library.sources, settings, self.gate.name, by_hand)
+            dossier.save(run, article.evidence())
+            run.write("article.json", article)
+
+    async def _written(self, dossier: Dossier, synthesis: Synthesis, outline: Outline) -> Article:
+        asked = dossier.asked
+        author = await self.authors.of("article", asked.topic)
+        try:
+            text = await author.write(dossier, self.gate, synthesis, outline)
+        except UnusableReply as error:
+            raise ModelError(f"{error} {_ADVICE}") from None
+        article = Article(
+            title=asked.request,
+            kind="report" if synthesis.answers else "article",
+            language=self.authors.settings.language,
+            lead=text.lead,
+            infobox=text.infobox,
+            problem=text.problem,
+            sections=(*text.sections, *reports.gaps(synthesis)),
+            notes=(*assumptions(asked), *filter(None, [dossier.screening.assumption])),
             contradictions=synthesis.contradictions,
             gaps=synthesis.gaps,
-            dropped=(*plain.dropped, *writer.dropped),
+            dropped=text.dropped,
         )
-
-    @staticmethod
-    def _key_facts(
-        brief: Brief,
-        definition: list[Candidate],
-        prose: Sequence[Candidate],
-        synthesis: Synthesis,
-        outline: Outline,
-    ) -> list[Candidate]:
-        """The quotes that most sources agree on, beside the definition."""
-        key: list[Candidate] = []
-        words = min(LEAD_WORDS[brief.settings.effort], sum(c.length for c in prose) // 8)
-        others = (
-            c
-            for c in prose
-            if c.evidence not in synthesis.problem_evidence and is_tellable(c) and not is_detail(c)
-        )
-        # The same quote would give the same sentence twice, so another source's telling is better.
-        below = set(outline.evidence())
-        values = {
-            c: c.salience * (1 + len(c.echoes)) / (1 + 3 * (c.evidence in below)) for c in others
-        }
-        for candidate in Told(definition).choose(values):
-            if any(candidate.likeness(other) > SAME_POINT for other in key):
-                continue
-            key.append(candidate)
-            if (words := words - candidate.length) <= 0:
-                break
-        return key
-
-    async def _lead(
-        self,
-        brief: Brief,
-        plain: Writer,
-        writer: Writer,
-        definition: Sequence[Candidate],
-        key: Sequence[Candidate],
-    ) -> list[Sentence]:
-        if not (evidence := [candidate.evidence for candidate in definition]):
-            return []
-
-        async def opening() -> list[Sentence]:
-            reply = await brief.ask(
-                "article",
-                self.open,
-                limit=90,
-                own_words=brief.own_words(5),
-                subject=brief.topic,
-                language=brief.language,
-                notes=[f"- {note(item)}" for item in evidence],
+        refused = sum(each.outcome != "repaired" for each in article.dropped)
+        passed = sum(map(outcomes(article).__getitem__, ("written", "repaired")))
+        if not article.lead or (refused > 3 and passed < LEAST_OWN * (passed + refused)):
+            self.journal.run.steps.forget("article")  # or the next run would fail alike
+            raise ModelError(
+                f"The model gave no usable text for {'most' if article.lead else 'the lead'} of "
+                f"the article: {refused} sentences were refused, and {passed} passed. {_ADVICE}"
             )
-            written = await plain.publish("Lead", reply.sentence, evidence) if reply else []
-            return written or await plain.write("Lead", evidence[:1])
-
-        first, rest = await asyncio.gather(
-            opening(), writer.write("Lead", [c.evidence for c in in_order(key)])
-        )
-        return [*(first or [writer.quotation(evidence[0])]), *rest]
-
-    @staticmethod
-    async def _problem(writer: Writer, synthesis: Synthesis) -> Section:
-        evidence = synthesis.problem_evidence
-        statement = await writer.passing(PROBLEM_HEADING, synthesis.problem_being_solved, evidence)
-        stated = {item for sentence in statement for item in sentence.citations[:1]}
-        rest = await writer.write(PROBLEM_HEADING, [e for e in evidence if e not in stated])
-        sentences = [*statement, *rest] or [writer.quotation(item) for item in evidence[:1]]
-        blocks: tuple[Block, ...] = (
-            (Paragraph(sentences=tuple(sentences)),)
-            if sentences
-            else remark("The sources state no problem that this subject solves or exposed.")
-        )
-        return Section(heading=PROBLEM_HEADING, role="problem", blocks=blocks)
-
-    async def _section(
-        self, brief: Brief, writer: Writer, part: Part, synthesis: Synthesis
-    ) -> Section:
-        brief.progress.task(part.heading, "writing")
-        answer = next((a for a in synthesis.answers if a.sub_question == part.heading), None)
-
-        opening: list[Sentence] = []
-        confidence = answer.confidence if answer else None
-        if answer and answer.answer:
-            opening = await writer.passing(
-                part.heading, answer.answer, answer.evidence, names_source=True
-            )
-            opening = report.even_handed(opening, synthesis.contradictions)
-            # Without its answer, the section only has findings.
-            confidence = confidence if opening else "low"
-
-        async def own() -> tuple[Block, ...]:
-            said = {item for sentence in opening for item in sentence.citations}
-            rest: list[Evidence] = [item for item in part.evidence if item not in said]
-            prose = [item for item in rest if item.kind != "code"]
-            sentences = [*opening, *await writer.write(part.heading, prose)]
-            brief.progress.task(part.heading, None)
-            if not sentences and prose and not part.parts:
-                sentences = [writer.quotation(min(prose, key=lambda item: len(item.quote)))]
-            if not (sentences or rest or part.parts):
-                return remark("The sources say nothing on this.")
-            code = [item for item in rest if item.kind == "code"]
-            return as_blocks(sentences, code, as_list=part.role == "findings")
-
-        blocks, children = await asyncio.gather(
-            own(), asyncio.gather(*(self._section(brief, writer, p, synthesis) for p in part.parts))
-        )
-        return Section(
-            heading=part.heading,
-            role=part.role,
-            blocks=blocks,
-            sections=tuple(children),
-            confidence=confidence,
-        )
+        return article

@@ -1,295 +1,74 @@
-"""Dialogues: each persona's WikiWriter interviews a TopicExpert who answers from retrieval.
+"""Dialogues: each persona's WikiWriter interviews a TopicExpert, who answers from retrieval."""
 
-They go in rounds. A persona sees what the others found only from finished rounds, and evidence
-is dealt out in the personas' order, so that timing never reaches the article.
-"""
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
 
-import asyncio
-import math
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-
-import dspy
-
-from storm.core.records import Conversation, Persona, Turn
-from storm.core.words import terms
-from storm.evidence.candidates import Candidate, Told
-from storm.evidence.essentials import defining, problems
-from storm.evidence.notes import note, shorten
-from storm.evidence.prose import sentences_in
-from storm.retrieval.library import Library
-from storm.retrieval.pool import SHORTLIST
-from storm.stages.brief import Brief
-from storm.stages.selection import QUOTED, select
-from storm.stages.turns import extended, logged_turn
-
-FAREWELL = re.compile(r"thank you so much for your help", re.IGNORECASE)
-SECOND_QUESTION = re.compile(r",? and (?:what|who|when|where|why|how|which) .*")
-# A small model chats before it asks, so the embedded one is held to this form.
-QUESTION = (
-    r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,250}\?|Thank you so much for your help!)$"
-)
-WORDS_A_SNIPPET = 9  # of the article, for each snippet that the dialogues log
-MOST_SNIPPETS = 30
-
-
-class AskQuestion(dspy.Signature):
-    """You are a Wikipedia editor. Ask an expert one simple question, of at most 15 words, that \
-follows up the new lead within your focus. If nothing is left to ask, say "Thank you so much for \
-your help!\""""
-
-    topic: str = dspy.InputField()
-    your_focus: str = dspy.InputField()
-    left_to_others: str = dspy.InputField()
-    already_discussed: list[str] = dspy.InputField()
-    new_lead: str = dspy.InputField()
-    question: str = dspy.OutputField()
-
-
-class MakeQueries(dspy.Signature):
-    """Give search keywords for the question: three to five words a query, not a sentence."""
-
-    topic: str = dspy.InputField()
-    question: str = dspy.InputField()
-    queries: list[str] = dspy.OutputField()
-
-
-class AnswerFromSnippets(dspy.Signature):
-    """Answer in one brief sentence, from the snippets alone. If they hold no answer, say \
-"The sources do not say.\""""
-
-    snippets: list[str] = dspy.InputField()
-    question: str = dspy.InputField()
-    answer: str = dspy.OutputField()
-
-
-class AnswerFromKnowledge(dspy.Signature):
-    """Answer in one short sentence, from what you know."""
-
-    topic: str = dspy.InputField()
-    question: str = dspy.InputField()
-    answer: str = dspy.OutputField()
-
-
-EXAMPLE = dspy.Example(
-    topic="Hale Bridge",
-    your_focus="Economist. Costs and funding",
-    new_lead="A county grant of $2.1 million paid for repairs in 1998.",
-    question="Who paid for the bridge and its repairs?",
-    queries=["bridge cost funding", "repair grant"],
-)
+from storm.core.errors import ModelError, StormError
+from storm.core.records import Conversation, Persona
+from storm.stages.ingest import findings_of
+from storm.stages.interviews import Interviews
+from storm.stages.journal import Journal
+from storm.stages.personas import Cast
+from storm.stages.phased import PhasedResearch
+from storm.stages.review import CRITIC
+from storm.writing.authors import Authors
+from storm.writing.dossier import Dialogue, Dossier
 
 
 @dataclass
-class Dialogue:
-    persona: Persona
-    agenda: list[str] = field(default_factory=list)  # questions to put before its own
-    turns: list[Turn] = field(default_factory=list)
-    improvises: bool = True  # until the writer has no more questions of its own
+class DialoguesStage:
+    journal: Journal
+    authors: Authors
+    interviews: Interviews
+    in_phases: PhasedResearch
 
-    def log(self) -> Conversation:
-        return Conversation(persona=self.persona, turns=tuple(self.turns))
+    async def __call__(self, dossier: Dossier, cast: Cast) -> None:
+        with self.journal.stage("dialogues"):
+            if logs := self.journal.given("dialogues", list[Conversation], dossier.library):
+                dossier.take(logs, ())
+            else:
+                held = await (
+                    self.in_phases(dossier, cast)
+                    if cast.phases
+                    else self._held(dossier, cast.personas)
+                )
+                dossier.take(
+                    [each.log() for each in held], (n for each in held for n in each.notes)
+                )
+            self.journal.run.write_conversations(dossier.logs)
+            # Again, with the pages that have been found since ingest
+            dossier.findings = await findings_of(self.journal, self.authors, dossier)
+            if self.journal.run.is_collected("ingest"):
+                dossier.note(each.evidence() for one in dossier.findings for each in one.findings)
+            dossier.save(self.journal.run)
+            self._require_notes(dossier)
 
+    async def _held(self, dossier: Dossier, personas: Sequence[Persona]) -> list[Dialogue]:
+        """Every persona in rounds, or one turn for a shallow request. High effort adds a review."""
+        asked, is_deep = dossier.asked, dossier.asked.depth == "deep"
+        settings = self.authors.settings
+        dialogues = [Dialogue(persona) for persona in personas]
+        agenda = [asked.request, *asked.sub_questions * is_deep] if asked.sub_questions else []
+        for dialogue, question in zip(cycle(dialogues), dict.fromkeys(agenda)):
+            dialogue.agenda.append(question)
+        await self.interviews.hold(dossier, dialogues, settings.plan.turns if is_deep else 1)
+        if settings.effort == "high" and is_deep:
+            dialogues.append(Dialogue(CRITIC, await self.interviews.objections(dossier, dialogues)))
+            await self.interviews.follow_up(dossier, dialogues)
+        return dialogues
 
-class Dialogues(dspy.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.ask = dspy.Predict(AskQuestion)
-        self.search = dspy.Predict(MakeQueries)
-        self.ask.demos, self.search.demos = [EXAMPLE], [EXAMPLE]
-        self.answer = dspy.Predict(AnswerFromSnippets)
-        self.recall = dspy.Predict(AnswerFromKnowledge)
-
-    async def aforward(
-        self,
-        brief: Brief,
-        library: Library,
-        dialogues: Sequence[Dialogue],
-        rounds: int,
-        save: Callable[[Conversation], None],
-    ) -> list[Conversation]:
-        """Take the dialogues on by up to `rounds` turns, saving each log after every turn."""
-        plan = brief.settings.plan
-        share = plan.words / WORDS_A_SNIPPET / (len(dialogues) * plan.turns)
-        snippets = min(MOST_SNIPPETS, math.ceil(share))
-        for dialogue in dialogues:
-            save(dialogue.log())
-        for _ in range(rounds):
-            await self._round(brief, library, dialogues, snippets, save)
-        await asyncio.to_thread(_sweep, brief, library, dialogues)
-        for dialogue in dialogues:
-            save(dialogue.log())
-            brief.progress.task(dialogue.persona.name, None)
-        return [dialogue.log() for dialogue in dialogues]
-
-    async def follow_up(
-        self,
-        brief: Brief,
-        library: Library,
-        dialogues: Sequence[Dialogue],
-        save: Callable[[Conversation], None],
-    ) -> list[Conversation]:
-        """Put the questions that are still on an agenda, and no others."""
-        for dialogue in dialogues:
-            dialogue.improvises = False
-        rounds = max(len(dialogue.agenda) for dialogue in dialogues)
-        return await self.aforward(brief, library, dialogues, rounds, save)
-
-    async def _round(
-        self,
-        brief: Brief,
-        library: Library,
-        dialogues: Sequence[Dialogue],
-        snippets: int,
-        save: Callable[[Conversation], None],
-    ) -> None:
-        logs = [dialogue.log() for dialogue in dialogues]
-        active = [dialogue for dialogue in dialogues if dialogue.agenda or dialogue.improvises]
-        # Each persona is steered to the best thing on its ground that nobody has used yet.
-        pool, logged = library.pool, library.logged(logs)
-        told = Told(logged)
-        leads = [pool.around([d.persona.perspective], 1, told) for d in active]
-        openings = await asyncio.gather(
-            *(
-                self._open(brief, dialogue, dialogues, lead)
-                for dialogue, lead in zip(active, leads, strict=True)
+    def _require_notes(self, dossier: Dossier) -> None:
+        models, library = self.authors.models, dossier.library
+        if models.unusable and not models.usable:
+            raise ModelError(
+                "The model gave no usable reply: each was a refusal, empty or unparsable. Check "
+                "that --model names a chat model, then run the command again."
             )
-        )
-        asked = [(d, *opening) for d, opening in zip(active, openings, strict=True) if opening]
-        searches = await asyncio.gather(*(library.search(queries) for _, _, queries in asked))
-        await library.add(hit for hits in searches for hit in hits)
-
-        if library.pool is not pool:  # the searches have brought new pages
-            pool, logged = library.pool, library.logged(logs)
-        told = Told(logged)
-        read = QUOTED * brief.settings.evidence_scale
-        direct = [
-            pool.best([question, *queries], read, told) or pool.best([question, *queries], read)
-            for _, question, queries in asked
-        ]
-
-        # What every article needs is the basic writer's to find, whatever it thinks of asking.
-        best = pool.candidates[:SHORTLIST]
-        needed = [*defining(brief.topic, best, 2), *problems(brief.topic, best, 4)]
-        needed += [c for heading in brief.settings.sections for c in pool.best([heading], QUOTED)]
-        extra = [
-            [c for c in needed if c not in told.chosen] if i == 0 else [] for i in range(len(asked))
-        ]
-
-        async def close(
-            dialogue: Dialogue,
-            question: str,
-            queries: list[str],
-            quoted: list[Candidate],
-            more: list[Candidate],
-        ) -> None:
-            if turn := await self._answer(brief, question, queries, quoted, more):
-                dialogue.turns.append(turn)
-                save(dialogue.log())
-
-        await asyncio.gather(
-            *[
-                close(d, question, queries, quoted, more + pool.around(queries, snippets, told))
-                for (d, question, queries), quoted, more in zip(asked, direct, extra, strict=True)
-            ]
-        )
-
-    async def _open(
-        self, brief: Brief, dialogue: Dialogue, everyone: Sequence[Dialogue], lead: list[Candidate]
-    ) -> tuple[str, list[str]] | None:
-        """The writer's next question with the expert's queries, or None if it has finished."""
-        name, number = dialogue.persona.name, len(dialogue.turns) + 1
-        question = (
-            dialogue.agenda.pop(0)
-            if dialogue.agenda
-            else await self._question(brief, dialogue, everyone, lead)
-        )
-        if question is None:
-            dialogue.improvises = False
-            brief.progress.task(name, None)
-            return None
-        brief.progress.task(name, f"turn {number}: {question}")
-        reply = await brief.ask(
-            "dialogues",
-            self.search,
-            limit=70,
-            shape={
-                "queries": {
-                    "minItems": 1,
-                    "maxItems": 2 if brief.models.embedded("dialogues") else 3,
-                }
-            },
-            topic=brief.topic,
-            question=question,
-        )
-        queries = [query.strip() for query in reply.queries if terms(query)] if reply else []
-        return question, list(dict.fromkeys(queries))[:3] or [question]
-
-    async def _question(
-        self, brief: Brief, dialogue: Dialogue, everyone: Sequence[Dialogue], lead: list[Candidate]
-    ) -> str | None:
-        persona, is_small = dialogue.persona, brief.models.embedded("dialogues")
-        topic = set(terms(brief.topic))
-        asked = [set(terms(turn.question)) for other in everyone for turn in other.turns]
-        hints = [shorten(note(candidate.evidence), 25) for candidate in lead]
-        discussed = [turn.question for turn in dialogue.turns]
-        discussed += [shorten(turn.answer, 15) for turn in dialogue.turns[-1:]]
-        # A writer who repeats a question is asked again, with only the lead to go on.
-        for history in [discussed, []] if discussed and hints else [discussed]:
-            reply = await brief.ask(
-                "dialogues",
-                self.ask,
-                limit=70,
-                shape={"question": {"pattern": QUESTION}} if is_small else None,
-                topic=brief.topic,
-                your_focus=f"{persona.name}. {persona.perspective}",
-                left_to_others=", ".join(d.persona.name for d in everyone if d is not dialogue),
-                already_discussed=history,
-                new_lead=" ".join(hints),
+        if not dossier.notes:
+            raise StormError(
+                f"Nothing was found on '{library.topics[0]}', so there is no article. "
+                f"{library.searched()} Reword the topic, or name sources that cover it with -s."
+                + " To search the web again, add --redo dialogues."
+                * library.uses_web
             )
-            if reply is None:
-                return None
-            said = sentences_in(reply.question)
-            question = next((s for s in said if s.endswith(("?", "？"))), " ".join(said))
-            if not question or FAREWELL.search(question):
-                return None
-            question = SECOND_QUESTION.sub("?", question)
-            found = set(terms(question)) - topic
-            if not any(found <= other or len(found & other) > 0.8 * len(found) for other in asked):
-                return question
-        return None
-
-    async def _answer(
-        self,
-        brief: Brief,
-        question: str,
-        queries: list[str],
-        quoted: list[Candidate],
-        more: list[Candidate],
-    ) -> Turn | None:
-        evidence = [candidate.evidence for candidate in dict.fromkeys([*quoted, *more])]
-        read = [candidate.evidence for candidate in quoted] or evidence[:QUOTED]
-        predictor, inputs = (
-            (self.answer, {"snippets": [f"- {shorten(note(item), 35)}" for item in read]})
-            if read
-            else (self.recall, {"topic": brief.topic})
-        )
-        limit = 90 * brief.settings.evidence_scale
-        reply = await brief.ask("dialogues", predictor, limit=limit, question=question, **inputs)
-        if reply is None and not evidence:
-            return None
-        return logged_turn(question, queries, reply.answer if reply else "", read, evidence)
-
-
-def _sweep(brief: Brief, library: Library, dialogues: Sequence[Dialogue]) -> None:
-    """Log the best quotes that no question led to, each with the turn that came nearest."""
-    pool = library.pool
-    turns = [(d, i) for d in dialogues for i, turn in enumerate(d.turns) if turn.snippets]
-    relevance = [pool.relevance([d.turns[i].question]) for d, i in turns]
-    logged = set(library.logged(dialogue.log() for dialogue in dialogues))
-    for candidate in select(brief, pool, pool.candidates[:SHORTLIST]) if turns else ():
-        if candidate not in logged:
-            near = [found.get(candidate, 0) for found in relevance]
-            dialogue, i = turns[near.index(max(near))]
-            dialogue.turns[i] = extended(dialogue.turns[i], [candidate.evidence])

@@ -1,6 +1,7 @@
 """Intake: what is being asked, in which sub-questions, and what must be cleared up first."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import dspy
@@ -11,8 +12,10 @@ from storm.core.plans import Ambiguity, Intake
 from storm.core.progress import Progress
 from storm.core.records import Record
 from storm.core.settings import Settings
-from storm.core.words import terms
-from storm.stages.brief import Brief
+from storm.core.words import shorten, terms
+from storm.stages.journal import Journal
+from storm.stages.opening import Sources
+from storm.writing.assignment import Assignment
 
 FEWEST, MOST = 3, 7
 
@@ -65,16 +68,16 @@ class Planner(dspy.Module):
         self.plan.demos = [EXAMPLE]
         self.name = dspy.Predict(NameTopic)
 
-    async def topic_of(self, brief: Brief, openings: Sequence[str]) -> str:
-        reply = await brief.models.ask("intake", self.name, limit=30, documents=list(openings))
+    async def topic_of(self, assignment: Assignment, openings: Sequence[str]) -> str:
+        reply = await assignment.models.ask("intake", self.name, limit=30, documents=list(openings))
         return _line(reply.subject.splitlines()[0]).strip("\"'*#. ")
 
-    async def aforward(self, brief: Brief, is_report: bool) -> Intake:
-        request = brief.topic
+    async def aforward(self, assignment: Assignment, is_report: bool) -> Intake:
+        request = assignment.topic
         if not is_report and not request.endswith(("?", "？")):
             return Intake(request=request, topic=request)
-        most = {"low": FEWEST, "medium": 5, "high": MOST}[brief.settings.effort]
-        reply = await brief.models.ask(
+        most = {"low": FEWEST, "medium": 5, "high": MOST}[assignment.settings.effort]
+        reply = await assignment.models.ask(
             "intake",
             self.plan,
             limit=200 + 35 * most,
@@ -83,8 +86,8 @@ class Planner(dspy.Module):
                 "ambiguities": {"maxItems": 2},
             },
             request=request,
-            context=brief.settings.context,
-            language=brief.language,
+            context=assignment.settings.context,
+            language=assignment.language,
         )
         subject = _line(reply.subject)
         asked = {frozenset(terms(q)): _line(q) for q in reply.sub_questions if terms(q)}
@@ -149,3 +152,40 @@ def topics(intake: Intake) -> list[str]:
     answers = " ".join(doubt.answer for doubt in intake.ambiguities if doubt.answer)
     first = f"{intake.topic} {answers}".strip()
     return list(dict.fromkeys([first, intake.topic, intake.request, *intake.sub_questions]))
+
+
+@dataclass
+class IntakeStage:
+    journal: Journal
+    planner: Planner
+    assignment: Assignment  # whose topic is the request, or empty if the sources are to give it
+    sources: Sources
+    is_report: bool
+
+    async def __call__(self) -> Intake:
+        with self.journal.stage("intake"):
+            asked = self.journal.run.collected("intake", Intake) or await self.planner.aforward(
+                replace(self.assignment, topic=await self._request()), self.is_report
+            )
+            return self._clarified(asked)
+
+    async def _request(self) -> str:
+        if self.assignment.topic:
+            return self.assignment.topic
+        openings = [
+            f"- {passage.title}: {shorten(passage.text, 25)}"
+            for shelf in (await self.sources.named())[1]
+            for document in shelf.documents()[:4]
+            for passage in document.passages[:1]
+        ]
+        return await self.planner.topic_of(self.assignment, openings[:12])
+
+    def _clarified(self, asked: Intake) -> Intake:
+        """Put the blocking ambiguities to the user, who is asked each only once."""
+        run, settings, key = self.journal.run, self.assignment.settings, ["answers", asked]
+        answers = settings.answers or run.steps.get("intake", key) or ()
+        asked = clarified(asked, answers, self.assignment.progress)
+        run.steps.put("intake", key, [d.answer for d in asked.ambiguities if d.answer is not None])
+        run.write("intake.json", asked)
+        require_answers(asked, settings, str(run.folder / "intake.json"))
+        return asked

@@ -1,276 +1,38 @@
-"""Outline: a draft of the usual sections, refined from what the dialogues found.
+"""Outline: the sections, each with its evidence. The user's headings win over the Author's."""
 
-Code groups the evidence into themes; the model only names each theme and says where it belongs.
-So no section is empty, and each piece of evidence belongs to exactly one.
-"""
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import asyncio
-import math
-from collections.abc import Callable, Container, Mapping, Sequence
-
-import dspy
-
-from storm.core.plans import Outline, Part
-from storm.core.words import terms
-from storm.evidence.candidates import Candidate
-from storm.evidence.conventions import Conventions
-from storm.evidence.notes import capitalised, note, shorten
-from storm.evidence.offshoots import offshoots
-from storm.evidence.themes import group, in_order, keywords, period, typical
-from storm.retrieval.pool import SHORTLIST, Pool
-from storm.stages.brief import Brief
-from storm.stages.headings import as_heading, in_sentence_case, misnames, sets_apart
-
-THEME = 5  # quotes, on average
-LARGEST_THEME = 8
-OTHER = "Other"  # a theme that the draft has no place for becomes a section
-Theme = list[Candidate]
-Named = tuple[str, Theme]
+from storm.core.plans import Outline, Synthesis, nested
+from storm.stages import outline_file
+from storm.stages.journal import Journal
+from storm.writing.authors import Authors
+from storm.writing.dossier import Dossier
 
 
-class DraftOutline(dspy.Signature):
-    """List, in order, the main section headings for this subject, as Wikipedia words them. Keep \
-those of the usual headings that fit it."""
+@dataclass
+class OutlineStage:
+    journal: Journal
+    authors: Authors
+    required: Sequence[str]  # headings
 
-    subject: str = dspy.InputField()
-    description: str = dspy.InputField()
-    usual_headings: str = dspy.InputField()
-    audience: str = dspy.InputField()
-    language: str = dspy.InputField()
-    headings: list[str] = dspy.OutputField()
+    async def __call__(self, dossier: Dossier, synthesis: Synthesis) -> Outline:
+        run, title = self.journal.run, dossier.asked.request
+        with self.journal.stage("outline"):
+            author = await self.authors.of("outline", dossier.asked.topic)
 
+            async def under(wanted: Sequence[outline_file.Heading], outline: Outline) -> Outline:
+                sections, new = outline_file.matched(wanted, outline)
+                sections = await author.fill(dossier, sections, new) if new else sections
+                levels = (level for level, _ in wanted)
+                return Outline(parts=nested(list(zip(levels, sections, strict=True))))
 
-class NameTheme(dspy.Signature):
-    """Give the notes a Wikipedia subheading of one to three words that says what sets them \
-apart."""
-
-    subject: str = dspy.InputField()
-    keywords: str = dspy.InputField()
-    notes: list[str] = dspy.InputField()
-    language: str = dspy.InputField()
-    subheading: str = dspy.OutputField()
-
-
-EXAMPLE = dspy.Example(
-    subject="Hale Bridge",
-    keywords="toll, drivers, fee, booths",
-    notes=["- Drivers paid a toll of ten cents until 1952.", "- The booths went in 1960."],
-    subheading="Tolls",
-)
-
-
-class PlaceTheme(dspy.Signature):
-    """Choose the section of the article in which the notes belong."""
-
-    subject: str = dspy.InputField()
-    sections: str = dspy.InputField()
-    notes: list[str] = dspy.InputField()
-    section: str = dspy.OutputField()
-
-
-class Outliner(dspy.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.draft = dspy.Predict(DraftOutline)
-        self.name = dspy.Predict(NameTheme)
-        self.name.demos = [EXAMPLE]
-        self.place = dspy.Predict(PlaceTheme)
-
-    async def aforward(
-        self,
-        brief: Brief,
-        pool: Pool,
-        definition: Sequence[Candidate],
-        chosen: Sequence[Candidate],
-    ) -> Outline:
-        conventions, read = pool.conventions, pool.candidates[:SHORTLIST]
-        found = list(offshoots(brief.topic, chosen, read))
-        named = {each.name: each.quotes for each in found}
-        # The embedded model drafts generic headings, and files nearly everything under the first.
-        if brief.models.embedded("outline"):
-            draft = [] if brief.language else conventions.headings
-            placed = conventions.sort(chosen, read) if draft else {"": list(chosen)}
-        else:
-            draft, placed = await self._sketch(brief, conventions, definition), {"": list(chosen)}
-        hosts = {each.name: conventions.home(each.definitions, [*placed]) for each in found}
-        apart = {quote for theme in named.values() for quote in theme}
-        placed = {h: [c for c in quotes if c not in apart] for h, quotes in placed.items()}
-        loose = _themes(placed.pop(""), THEME)
-        worthy = [t for t in loose if _touches(brief.topic, t) and (len(t) > 2 or not placed)]
-        loose = worthy if worthy or placed else loose
-        loose += [theme for name, theme in named.items() if not hosts[name]]
-        # The subject itself comes first, nearest its definition; then what followed, by date.
-        loose = _from(loose, lambda theme: sum(c.likeness(d) for c in theme for d in definition))
-        taken = set(terms(" ".join([brief.topic, *placed])))
-        divided, filed = await asyncio.gather(
-            asyncio.gather(
-                *(self._divide(brief, *each, [*chosen], taken) for each in placed.items())
-            ),
-            asyncio.gather(*(self._file(brief, draft, theme, chosen, named) for theme in loose)),
-        )
-        entries = [(*entry, theme) for entry, theme in zip(filed, loose, strict=True)]
-        sections = _by_section(draft, entries, dict(zip(placed, divided, strict=True)))
-        for name, host in hosts.items():
-            if host:
-                sections.setdefault(host, []).append((name, named[name]))
-        # Sections stand in that order, except that the draft's keep their order among themselves.
-        drafted = (heading for heading in draft if heading in sections)
-        order = [next(drafted) if heading in draft else heading for heading in sections]
-        if sum(map(len, placed.values())) > len(chosen) / 2:
-            order.sort(key=lambda heading: heading not in draft)
-        return Outline(parts=tuple(_part(h, sections[h], named) for h in order))
-
-    async def _sketch(
-        self, brief: Brief, conventions: Conventions, definition: Sequence[Candidate]
-    ) -> list[str]:
-        reply = await brief.ask(
-            "outline",
-            self.draft,
-            limit=90,
-            shape={"headings": {"minItems": 4, "maxItems": 8}},
-            subject=brief.topic,
-            description=" ".join(note(candidate.evidence) for candidate in definition),
-            usual_headings=", ".join(conventions.headings),
-            audience=brief.settings.context,
-            language=brief.language,
-        )
-        drafted = [as_heading(text, brief.topic) for text in reply.headings[:12]] if reply else []
-        return list({h.casefold(): h for h in drafted if h}.values())
-
-    async def _divide(
-        self, brief: Brief, heading: str, quotes: Theme, chosen: Theme, taken: set[str]
-    ) -> list[Named]:
-        """A section's themes in order. The first goes by the section's own heading."""
-        if len(quotes) <= LARGEST_THEME + 2:
-            return [(heading, quotes)] if quotes else []
-        themes = _from(_themes(quotes, THEME + 1), lambda t: sum(c.salience for c in t))
-        if 2 * sum(bool(period([quote])) for quote in quotes) > len(quotes):  # it tells a story
-            themes.sort(key=lambda theme: period(theme) or (0, 0, 0))
-        names = await asyncio.gather(
-            *(self._name(brief, theme, keywords(theme, chosen)) for theme in themes[1:])
-        )
-
-        def fits(name: str, theme: Theme) -> bool:
-            return sets_apart(name, theme, taken) and not misnames(name, theme, chosen, brief.topic)
-
-        return [(heading, themes[0])] + [
-            (name if fits(name, theme) else heading, theme)
-            for name, theme in zip(names, themes[1:], strict=True)
-        ]
-
-    async def _file(
-        self,
-        brief: Brief,
-        draft: Sequence[str],
-        theme: Theme,
-        chosen: Sequence[Candidate],
-        named: Mapping[str, Theme],
-    ) -> tuple[str, str]:
-        """The theme's section in the draft, if it has one, and its own name."""
-
-        async def naming() -> str:
-            key = keywords(theme, chosen)
-            name = next((name for name in named if named[name] is theme), "")
-            return name or await self._name(brief, theme, key) or capitalised(" and ".join(key[:2]))
-
-        if not draft or brief.models.embedded("outline"):
-            return "", await naming()
-        name, placed = await asyncio.gather(
-            naming(),
-            brief.ask(
-                "outline",
-                self.place,
-                limit=30,
-                shape={"section": {"enum": [*draft, OTHER]}},
-                subject=brief.topic,
-                sections=", ".join([*draft, OTHER]),
-                notes=_shown(brief, theme),
-            ),
-        )
-        return (placed.section if placed and placed.section in draft else ""), name
-
-    async def _name(self, brief: Brief, theme: Theme, key: Sequence[str]) -> str:
-        # A small model may only echo the subject, and is then asked without it.
-        for subject in (brief.topic, ""):
-            reply = await brief.ask(
-                "outline",
-                self.name,
-                limit=50,
-                shape={"subheading": {"type": "string"}},  # as JSON, so that it isn't a paragraph
-                subject=subject,
-                keywords=", ".join(key[:5]),
-                notes=_shown(brief, theme),
-                language=brief.language,
-            )
-            if name := as_heading(reply.subheading if reply else "", brief.topic):
-                return name
-        return ""
-
-
-def _by_section(
-    draft: Sequence[str],
-    filed: Sequence[tuple[str, str, Theme]],
-    divided: Mapping[str, list[Named]],
-) -> dict[str, list[Named]]:
-    """The themes that the model `filed`, and those that code `divided` its sections into."""
-    sections: dict[str, list[Named]] = {}
-    homes = {frozenset(terms(heading)): heading for heading in draft}
-    for section, name, theme in filed:
-        # Themes of one name are one theme, wherever the model put each.
-        home = homes.setdefault(frozenset(terms(name)), section or name)
-        sections.setdefault(home, []).append((name, theme))
-    for heading, themes in divided.items():
-        own = []
-        for name, theme in themes:
-            # A subheading that another section has would set nothing apart.
-            is_free = homes.setdefault(frozenset(terms(name)), heading) == heading
-            own.append((name if is_free else heading, theme))
-        if held := [*own, *sections.pop(heading, ())]:
-            sections[heading] = held
-    return sections
-
-
-def _themes(quotes: Sequence[Candidate], size: int) -> list[Theme]:
-    count = max(math.ceil(len(quotes) / size), min(3, len(quotes) // 3))
-    return group(quotes, count, LARGEST_THEME)
-
-
-def _from(themes: Sequence[Theme], weight: Callable[[Theme], float]) -> list[Theme]:
-    """The theme whose quotes weigh most on average, and then the others by date."""
-    ranked = sorted(themes, key=lambda theme: -weight(theme) / len(theme))
-    return [*ranked[:1], *sorted(ranked[1:], key=lambda theme: period(theme) or (0, 0, 0))]
-
-
-def _shown(brief: Brief, theme: Theme) -> list[str]:
-    shown = typical(theme)[: 3 * brief.settings.evidence_scale]
-    return [f"- {shorten(note(candidate.evidence), 22)}" for candidate in shown]
-
-
-def _touches(topic: str, theme: Theme) -> bool:
-    """Whether any quote, or the title or heading over it, has a word of the topic."""
-    texts = (f"{c.evidence.title} {c.evidence.heading} {c.quote}" for c in theme)
-    return not set(terms(topic)).isdisjoint(terms(" ".join(texts)))
-
-
-def _part(heading: str, named: list[Named], proper: Container[str]) -> Part:
-    """A theme with a `proper` name is a subsection however short it is."""
-    themes: dict[frozenset[str], Named] = {}
-    for name, theme in named:
-        themes.setdefault(frozenset(terms(name)), (name, []))[1].extend(in_order(theme))
-    own = themes.pop(frozenset(terms(heading)), ("", []))[1]
-    ordered = list(themes.values())
-    large = [entry for entry in ordered if len(entry[1]) > 2 or entry[0] in proper]
-    if len(large) + bool(own) < 2:
-        large = []
-    own += [candidate for entry in ordered if entry not in large for candidate in entry[1]]
-    return Part(
-        heading=in_sentence_case(heading, [c for _, theme in named for c in theme]),
-        evidence=tuple(candidate.evidence for candidate in own),
-        parts=tuple(
-            Part(
-                heading=name if name in proper else in_sentence_case(name, theme),
-                evidence=tuple(c.evidence for c in theme),
-            )
-            for name, theme in large
-        ),
-    )
+            outline = self.journal.given("outline", Outline, dossier.library)
+            outline = outline or await author.outline(dossier, synthesis)
+            outline = await under(outline_file.with_required(outline, self.required), outline)
+            if (edit := run.edited("outline")) is None:
+                run.write_editable("outline", outline_file.as_text(title, outline))
+            else:
+                outline = await under(outline_file.headings_in(edit, title), outline)
+            run.write("outline.json", outline)
+        return outline

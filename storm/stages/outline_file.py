@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
 from storm.core.errors import UsageError
-from storm.core.plans import Outline, Part
-from storm.evidence.candidates import Candidate, Told
-from storm.evidence.themes import in_order
-from storm.retrieval.pool import Pool
-from storm.stages.headings import RESERVED
-from storm.stages.outline import THEME
+from storm.core.plans import Outline, PlannedSection
+from storm.core.tree import PROBLEM_HEADING
 
 HELP = (
     "<!-- Rename, reorder, add or delete headings, then run the same command again. "
@@ -22,7 +18,7 @@ HELP = (
 Heading = tuple[int, str]  # depth, from 0, and text
 
 
-def _headings(parts: Sequence[Part], depth: int = 0) -> list[Heading]:
+def _headings(parts: Sequence[PlannedSection], depth: int = 0) -> list[Heading]:
     return [h for part in parts for h in [(depth, part.heading), *_headings(part.parts, depth + 1)]]
 
 
@@ -31,7 +27,7 @@ def as_text(topic: str, outline: Outline) -> str:
     return "\n\n".join([f"# {topic}", HELP, *lines]) + "\n"
 
 
-def _read(text: str, topic: str) -> list[Heading]:
+def headings_in(text: str, topic: str) -> list[Heading]:
     tokens = MarkdownIt().parse(text)
     found = [
         (int(opening.tag[1]), inline.content.strip())
@@ -51,38 +47,24 @@ def _read(text: str, topic: str) -> list[Heading]:
 
 
 def _is_added_by_code(heading: str) -> bool:
-    return bool(RESERVED.match(heading)) and heading.lower().startswith(("references", "what "))
+    return heading.casefold() in ("references", PROBLEM_HEADING.casefold())
 
 
-def following(
-    text: str, topic: str, outline: Outline, pool: Pool, logged: Sequence[Candidate]
-) -> Outline:
-    """The outline with the headings of `text`."""
-    return _refitted(_read(text, topic), outline, pool, logged)
-
-
-def requiring(
-    required: Sequence[str], outline: Outline, pool: Pool, logged: Sequence[Candidate]
-) -> Outline:
-    """The outline with every section that the settings require."""
+def with_required(outline: Outline, required: Sequence[str]) -> list[Heading]:
     headings = _headings(outline.parts)
     there = {text.casefold() for _, text in headings}
-    missing = [(0, text) for text in required if text.casefold() not in there]
-    return _refitted(headings + missing, outline, pool, logged) if missing else outline
+    return headings + [(0, text) for text in required if text.casefold() not in there]
 
 
-def _refitted(
-    wanted: Sequence[Heading], outline: Outline, pool: Pool, logged: Sequence[Candidate]
-) -> Outline:
-    """Share the outline's evidence among the wanted headings.
+def matched(wanted: Sequence[Heading], outline: Outline) -> tuple[list[PlannedSection], list[int]]:
+    """A section for each wanted heading, and the places of those that need evidence.
 
-    A heading that was kept or renamed keeps its evidence. A new one takes the logged quotes that
-    match it best, from other sections if need be. A deleted heading's evidence goes with it.
+    A heading that was kept or renamed keeps its evidence. A deleted heading's goes with it.
     """
     old = list(outline.walk())
     before, after = [p.heading.casefold() for p in old], [text.casefold() for _, text in wanted]
     unclaimed = dict(enumerate(old))
-    parts: dict[int, Part] = {}
+    parts: dict[int, PlannedSection] = {}
     for j, heading in enumerate(after):
         if (i := next((i for i in unclaimed if before[i] == heading), None)) is not None:
             parts[j] = unclaimed.pop(i)
@@ -91,36 +73,11 @@ def _refitted(
             for i, j in zip(range(i1, i2), range(j1, j2), strict=True):
                 if i in unclaimed and j not in parts:
                     parts[j] = unclaimed.pop(i)
-    evidence = {j: list(part.evidence) for j, part in parts.items()}
-    for j, (level, heading) in enumerate(wanted):
-        if j in parts or any(deeper > level for deeper, _ in wanted[j + 1 : j + 2]):
-            continue
-        # A section keeps its last quote, or an edit elsewhere would empty it.
-        last = {items[0] for items in evidence.values() if items}
-        relevance = pool.relevance([heading])
-        near = {c: relevance[c] ** 3 for c in logged if relevance.get(c, 0) > 0.2}
-        free = {c: value for c, value in near.items() if c.evidence not in last} or near
-        taken = list(islice(Told().choose(free), THEME))
-        new = [candidate.evidence for candidate in in_order(taken)] if taken else []
-        evidence = {k: [item for item in items if item not in new] for k, items in evidence.items()}
-        evidence[j] = new
-    flat = [
-        (
-            level,
-            Part(
-                heading=heading,
-                role=parts[j].role if j in parts else "body",
-                evidence=tuple(evidence.get(j, ())),
-            ),
+    sections = [
+        parts.get(j, PlannedSection(heading="")).model_copy(
+            update={"heading": heading, "parts": ()}
         )
-        for j, (level, heading) in enumerate(wanted)
+        for j, (_, heading) in enumerate(wanted)
     ]
-    return Outline(parts=_nested(flat))
-
-
-def _nested(flat: Sequence[tuple[int, Part]]) -> tuple[Part, ...]:
-    if not flat:
-        return ()
-    (level, part), *rest = flat
-    end = next((i for i, (other, _) in enumerate(rest) if other <= level), len(rest))
-    return (part.model_copy(update={"parts": _nested(rest[:end])}), *_nested(rest[end:]))
+    is_leaf = [level >= deeper for (level, _), (deeper, _) in pairwise([*wanted, (0, "")])]
+    return sections, [j for j in range(len(wanted)) if j not in parts and is_leaf[j]]

@@ -1,15 +1,20 @@
 """Personas: the perspectives from which the topic is researched."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import dspy
 
 from storm.core.records import Persona, Record
-from storm.core.words import terms
-from storm.evidence.notes import shorten
-from storm.retrieval.pool import Pool
-from storm.stages.brief import Brief
+from storm.core.words import shorten, terms
+from storm.stages.journal import Journal
+from storm.stages.phases import Phases, fans_out
+from storm.workflows.file import Phase, as_text
+from storm.writing.assignment import Assignment
+from storm.writing.authors import Authors
+from storm.writing.dossier import Dossier
 
 BASIC_WRITER = Persona(
     name="Basic fact writer",
@@ -27,7 +32,7 @@ class Editor(Record):
 
 class ProposePersonas(dspy.Signature):
     """Propose editors of different professions for a Wikipedia article on the topic, who between \
-them cover its sections. Be brief: one short phrase a field."""
+them cover its sections. Be assignment: one short phrase a field."""
 
     topic: str = dspy.InputField()
     audience: str = dspy.InputField()
@@ -61,26 +66,26 @@ class Personas(dspy.Module):
         self.propose.demos = [EXAMPLE]
 
     async def aforward(
-        self, brief: Brief, pool: Pool, count: int, chosen: Sequence[Persona]
+        self, assignment: Assignment, headings: list[str], count: int, chosen: Sequence[Persona]
     ) -> list[Persona]:
         """The basic writer, `count` proposed personas, and those that the user chose."""
         personas = [BASIC_WRITER]
         if count:
-            reply = await brief.ask(
+            reply = await assignment.try_asking(
                 "personas",
                 self.propose,
                 limit=40 + 70 * count,
                 shape={"editors": {"minItems": count, "maxItems": count}},
-                topic=brief.topic,
-                audience=brief.settings.context,
-                headings_of_related_pages=survey(pool, 3 * count * brief.settings.evidence_scale),
+                topic=assignment.topic,
+                audience=assignment.settings.context,
+                headings_of_related_pages=headings,
                 aspects_already_covered=[persona.perspective for persona in chosen],
             )
             for persona in _named(reply.editors if reply else ()):
                 if len(personas) <= count and _is_new(persona, [*personas, *chosen]):
                     personas.append(persona)
             if len(personas) <= count:
-                brief.progress.warn(
+                assignment.progress.warn(
                     f"The model proposed {len(personas) - 1} distinct personas of {count}. "
                     "You can add your own with --persona."
                 )
@@ -108,18 +113,48 @@ def _is_new(persona: Persona, others: Sequence[Persona]) -> bool:
     )
 
 
-def survey(pool: Pool, count: int) -> list[str]:
-    """The headings and titles over the most salient text, each saying something new."""
-    weight: dict[str, float] = defaultdict(float)
-    for candidate in pool.candidates:
-        heading = candidate.evidence.heading or candidate.evidence.title
-        if 0 < len(heading.split()) <= 14:
-            weight[heading] += candidate.salience
-    headings: list[str] = []
-    seen: set[str] = set()
-    for heading in sorted(weight, key=lambda heading: -weight[heading]):
-        found = set(terms(heading))
-        if len(headings) < count and 2 * len(found - seen) > len(found):
-            headings.append(heading)
-            seen |= found
-    return headings
+class Cast(NamedTuple):
+    """Who researches. The first personas are those of the phases, if there are any."""
+
+    personas: list[Persona]
+    phases: Sequence[Phase]
+
+
+@dataclass
+class PersonasStage:
+    journal: Journal
+    authors: Authors
+    proposer: Personas
+    planner: Phases
+    chosen: Sequence[Persona]  # by the user
+    phases: Sequence[Phase]  # of the user's workflow
+
+    async def __call__(self, dossier: Dossier) -> Cast:
+        with self.journal.stage("personas"):
+            personas = self.journal.given("personas", list[Persona], dossier.library)
+            if phases := self.phases or await self._planned(dossier, wanted=not personas):
+                personas = [*(phase.persona for phase in phases), *(personas or self.chosen)]
+            personas = personas or await self._proposed(dossier)
+            self.journal.run.write("personas.json", personas)
+        return Cast(personas, phases)
+
+    async def _proposed(self, dossier: Dossier) -> list[Persona]:
+        topic = dossier.asked.topic
+        assignment = self.authors.assignment(topic)
+        count = assignment.settings.plan.perspectives * (dossier.asked.depth == "deep")
+        headings = await (await self.authors.of("personas", topic)).survey(dossier, count)
+        return await self.proposer.aforward(assignment, headings, count, self.chosen)
+
+    async def _planned(self, dossier: Dossier, wanted: bool) -> list[Phase]:
+        """Phases for a request that fans out, and none where personas will do."""
+        asked, run = dossier.asked, self.journal.run
+        assignment = self.authors.assignment(asked.topic)
+        wanted = wanted and assignment.settings.effort == "high" and fans_out(asked)
+        if planned := await self.planner.aforward(assignment, asked) if wanted else []:
+            run.write_editable("personas", as_text(planned))
+            assignment.progress.note(
+                f"Planned {len(planned)} phases: {run.folder / 'workflow.toml'}"
+            )
+        else:
+            run.set_edit_aside("personas")
+        return planned

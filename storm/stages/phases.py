@@ -11,15 +11,13 @@ from storm.core.records import Record, Turn
 from storm.core.slug import slug
 from storm.core.words import terms
 from storm.evidence.alignment import align
-from storm.evidence.candidates import Candidate, Told
-from storm.evidence.checker import Checker, Claim
-from storm.evidence.notes import note
 from storm.evidence.prose import NO_ANSWER, attributed, sentences_in
-from storm.stages.brief import Brief
 from storm.workflows.file import Phase
+from storm.writing.assignment import Assignment
+from storm.writing.dossier import Dossier
+from storm.writing.gate import Gate
 
 FEWEST, MOST = 3, 8  # planned phases
-WORDS = 120  # of a phase's findings that later phases and the critic read
 
 
 class Proposal(Record):
@@ -69,15 +67,15 @@ class Phases(dspy.Module):
         self.ask = dspy.Predict(FollowFindings)
         self.judge = dspy.Predict(JudgePhase)
 
-    async def aforward(self, brief: Brief, asked: Intake) -> list[Phase]:
+    async def aforward(self, assignment: Assignment, asked: Intake) -> list[Phase]:
         """Phases for a request that fans out, and none for any other."""
-        reply = await brief.ask(
+        reply = await assignment.try_asking(
             "personas",
             self.plan,
             limit=40 + 60 * MOST,
             shape={"phases": {"maxItems": MOST}},
             request=asked.request,
-            context=brief.settings.context,
+            context=assignment.settings.context,
         )
         phases: dict[str, Phase] = {}
         for proposal in reply.phases[:MOST] if reply and reply.fans_out else ():
@@ -90,27 +88,31 @@ class Phases(dspy.Module):
                 phases.setdefault(slug(name.casefold()), phase)
         return list(phases.values()) if len(phases) >= FEWEST else []
 
-    async def follow(self, brief: Brief, phase: Phase, earlier: list[str], most: int) -> list[str]:
-        reply = await brief.ask(
+    async def follow(
+        self, assignment: Assignment, phase: Phase, earlier: list[str], most: int
+    ) -> list[str]:
+        reply = await assignment.try_asking(
             "dialogues",
             self.ask,
             limit=20 + 45 * most,
             shape={"questions": {"minItems": 1, "maxItems": most}},
-            topic=brief.topic,
+            topic=assignment.topic,
             earlier_findings=[f"- {finding}" for finding in earlier],
             focus=phase.focus,
         )
         questions = [_line(each) for each in reply.questions if terms(each)] if reply else []
         return list(dict.fromkeys(questions))[:most]
 
-    async def objection(self, brief: Brief, phase: Phase, findings: list[str]) -> str | None:
+    async def objection(
+        self, assignment: Assignment, phase: Phase, findings: list[str]
+    ) -> str | None:
         """The question that keeps a phase from passing the critic."""
-        # Not `brief.ask`: a failed call must not open the gate.
-        reply = await brief.models.ask(
+        # Not `try_asking`: a failed call must not open the gate.
+        reply = await assignment.models.ask(
             "dialogues",
             self.judge,
             limit=80,
-            topic=brief.topic,
+            topic=assignment.topic,
             findings=[f"- {finding}" for finding in findings],
             focus=phase.focus,
         )
@@ -127,27 +129,19 @@ def fans_out(asked: Intake) -> bool:
     return asked.depth == "deep" and (bool(asked.sub_questions) or is_list)
 
 
-def distilled(brief: Brief, logged: Sequence[Candidate]) -> list[str]:
-    prose = {candidate: 1 for candidate in logged if candidate.evidence.kind != "code"}
-    chosen = Told().fill(prose, WORDS * brief.settings.evidence_scale)
-    return [note(candidate.evidence) for candidate in chosen]
-
-
-async def supported(
-    brief: Brief, checker: Checker, turns: Sequence[Turn], logged: Sequence[Candidate]
-) -> list[bool]:
+async def supported(dossier: Dossier, gate: Gate, turns: Sequence[Turn]) -> list[bool]:
     """For each claim in the expert's answers, whether its turn's quotes support it."""
     claims, settled = [], []
     for turn in turns:
-        evidence = [c.evidence for c in logged if c.quote in turn.snippets]
+        evidence = dossier.cited_in([turn])
         if any(turn.answer.startswith(attributed(item)) for item in evidence):
             settled.append(True)
             continue
         for text in sentences_in(turn.answer):
             if NO_ANSWER.search(text):
                 continue
-            if quotes := tuple(item.quote for item in align(text, evidence)):
-                claims.append(Claim(text=text, quotes=quotes, known=brief.topic))
+            if quotes := align(text, evidence):
+                claims.append(dossier.claim(text, quotes))
             else:
                 settled.append(False)
-    return settled + [verdict.supported for verdict in await checker.check(claims)]
+    return settled + [verdict.supported for verdict in await gate.check(claims)]

@@ -7,16 +7,21 @@ import dspy
 import orjson
 
 from storm.core.errors import UsageError
-from storm.core.settings import read_text
-from storm.stages.article import Author
-from storm.stages.dialogues import Dialogues
+from storm.core.progress import Progress
+from storm.core.settings import Settings, read_text
+from storm.lm.models import Models
 from storm.stages.extraction import Extractor
 from storm.stages.intake import Planner
-from storm.stages.outline import Outliner
 from storm.stages.personas import Personas
 from storm.stages.phases import Phases
 from storm.stages.review import Critic
-from storm.stages.synthesis import Synthesiser
+from storm.writing.authors import Authors
+from storm.writing.large.author import LargeSteps
+from storm.writing.small.article import Composition
+from storm.writing.small.author import SmallSteps
+from storm.writing.small.dialogues import Dialogues
+from storm.writing.small.outline import Outliner
+from storm.writing.small.synthesis import Synthesiser
 
 FORMAT = 1
 
@@ -27,13 +32,16 @@ class Program(dspy.Module):
         super().__init__()
         self.intake = Planner()
         self.personas = Personas()
-        self.dialogues = Dialogues()
         self.phases = Phases()
         self.critic = Critic()
+        self.extract = Extractor()
+        self.large = LargeSteps()
+        # The small Author's steps keep the names under which programs have been saved.
+        self.dialogues = Dialogues()
         self.synthesis = Synthesiser()
         self.outline = Outliner()
-        self.article = Author()
-        self.extract = Extractor()
+        self.article = Composition()
+        self._saved_steps: set[str] = set()
         if saved:
             try:
                 state = orjson.loads(read_text(Path(saved)))
@@ -56,9 +64,28 @@ class Program(dspy.Module):
     def _adopt(self, saved: dict[str, Any]) -> None:
         """A step or field that the file lacks keeps its default, so that older files load."""
         ours = self.dump_state()
+        self._saved_steps = saved.keys() - {"format", "metadata"}
         for name in saved.keys() & dict(self.named_predictors()):
             # DSPy matches fields by position, which would mislabel them once a step gains one.
             theirs = {field["name"]: field for field in saved[name]["signature"]["fields"]}
             fields = ours[name]["signature"]["fields"]
             saved[name]["signature"]["fields"] = [theirs.get(f["name"], f) for f in fields]
         self.load_state(ours | saved)
+
+    def authors(self, settings: Settings, models: Models, progress: Progress) -> Authors:
+        small = SmallSteps(self.dialogues, self.synthesis, self.outline, self.article)
+        return Authors(settings, models, progress, self.large, small)
+
+    def unknown_steps(self) -> list[str]:
+        """Those of the saved file that this version doesn't have."""
+        return sorted(self._saved_steps - dict(self.named_predictors()).keys())
+
+
+def load_program(settings: Settings, progress: Progress) -> Program:
+    program = Program(settings.program)
+    if unknown := program.unknown_steps():
+        progress.warn(
+            f"{settings.program} holds steps that storm no longer has, which are passed over: "
+            f"{', '.join(unknown)}. To tune today's steps, optimise and save it again."
+        )
+    return program

@@ -1,22 +1,20 @@
 """The adversarial review: a critic's objections become another round of questions."""
 
-import asyncio
 from collections.abc import Sequence
 
 import dspy
 
-from storm.core.records import Conversation, Persona
+from storm.core.records import Conversation, Note, Persona, Turn
 from storm.core.urls import host_of
-from storm.evidence.candidates import Candidate, Told
-from storm.evidence.notes import note, shorten
-from storm.stages.brief import Brief
+from storm.core.words import shorten
+from storm.lm.models import in_parts
+from storm.writing.assignment import Assignment
 
 CRITIC = Persona(
     name="Critic",
     perspective="One-sided sourcing, causes that nobody has shown, and unanswered questions.",
     rationale="What the other writers accepted has to be challenged before it is published.",
 )
-WORDS = 250  # of evidence that the critic reads
 
 
 class Criticise(dspy.Signature):
@@ -38,22 +36,27 @@ class Critic(dspy.Module):
         self.criticise = dspy.Predict(Criticise)
 
     async def aforward(
-        self, brief: Brief, logged: Sequence[Candidate], conversations: Sequence[Conversation]
+        self, assignment: Assignment, notes: Sequence[Note], conversations: Sequence[Conversation]
     ) -> list[str]:
         """The questions that the research so far leaves open."""
-        scale = brief.settings.evidence_scale
-        shown = await asyncio.to_thread(Told().fill, dict.fromkeys(logged, 1), WORDS * scale)
+        scale = assignment.settings.evidence_scale
         last = [turn for log in conversations for turn in log.turns[-scale:]]
-        reply = await brief.models.ask(
+        objections = await in_parts(notes, lambda part: self._objections(assignment, part, last))
+        return list(dict.fromkeys(text for part in objections for text in part))[:3]
+
+    async def _objections(
+        self, assignment: Assignment, notes: Sequence[Note], last: Sequence[Turn]
+    ) -> list[str]:
+        reply = await assignment.models.ask(
             "dialogues",
             self.criticise,
             limit=160,
-            topic=brief.topic,
+            topic=assignment.topic,
             evidence=[
-                f"- {host_of(c.evidence.url) or c.evidence.title}: {note(c.evidence)}"
-                for c in shown
+                f"- {host_of(note.evidence[0].url) or note.evidence[0].title}: {note.text}"
+                for note in notes
             ],
             answers_so_far=[f"- {turn.question} {shorten(turn.answer, 30)}" for turn in last],
         )
         objections = (reply.missing_side, reply.doubtful_cause, reply.unanswered)
-        return list(dict.fromkeys(text.strip() for text in objections if len(text.split()) > 2))
+        return [text.strip() for text in objections if len(text.split()) > 2]

@@ -1,181 +1,24 @@
 """Synthesis: the problem, the answers, and where sources agree, differ or are silent."""
 
-import asyncio
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-import dspy
-
-from storm.core.plans import Agreement, Answer, Findings, Synthesis
-from storm.core.records import Conversation, Evidence
-from storm.core.tree import Confidence, Contradiction
-from storm.evidence.alignment import align, borne_out
-from storm.evidence.candidates import Candidate
-from storm.evidence.checker import Checker
-from storm.evidence.disputes import disputes, overtaken
-from storm.evidence.essentials import problems
-from storm.evidence.notes import note
-from storm.evidence.prose import NO_ANSWER, sentences_in
-from storm.retrieval.pool import SHORTLIST, Pool
-from storm.stages.brief import Brief
-from storm.stages.ingest import NOTES
-
-MOST_AGREEMENTS = 10
-DISPUTES = 12  # pairs put to the checker
+from storm.core.plans import Synthesis
+from storm.stages.journal import Journal
+from storm.writing.authors import Authors
+from storm.writing.dossier import Dossier
+from storm.writing.gate import Gate
 
 
-class StateProblem(dspy.Signature):
-    """In one short sentence, state the problem that the notes describe: the one that the subject \
-solves or, if it solves nothing, exposed. Begin with the subject's name. Add nothing."""
+@dataclass
+class SynthesisStage:
+    journal: Journal
+    authors: Authors
+    gate: Gate
 
-    subject: str = dspy.InputField()
-    notes: list[str] = dspy.InputField()
-    language: str = dspy.InputField()
-    problem: str = dspy.OutputField()
-
-
-class AnswerSubQuestion(dspy.Signature):
-    """Answer in one or two plain sentences, from the notes alone. If they hold no answer, say \
-"The sources do not say.\""""
-
-    notes: list[str] = dspy.InputField()
-    language: str = dspy.InputField()
-    question: str = dspy.InputField()
-    answer: str = dspy.OutputField()
-
-
-class Synthesiser(dspy.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.problem = dspy.Predict(StateProblem)
-        self.answer = dspy.Predict(AnswerSubQuestion)
-
-    async def aforward(
-        self,
-        brief: Brief,
-        checker: Checker,
-        pool: Pool,
-        used: Sequence[Candidate],
-        conversations: Sequence[Conversation],
-        questions: Sequence[str],
-        findings: Sequence[Findings],
-    ) -> Synthesis:
-        early = await asyncio.to_thread(overtaken, used, pool.candidates[:SHORTLIST])
-        used = [candidate for candidate in used if candidate.evidence not in early]
-        pains = problems(brief.topic, used, 2 if questions else 3)
-        ranked = sorted((f for each in findings for f in each.findings), key=lambda f: f.rank or 0)
-        most = NOTES * brief.settings.evidence_scale
-        notes = {q: [f.evidence() for f in ranked if f.sub_question == q][:most] for q in questions}
-        found = [pool.candidate(f.evidence()) for f in ranked if f.sub_question in notes]
-        problem, contradictions, drafts = await asyncio.gather(
-            self._problem(brief, pains),
-            _contradictions(brief, checker, pool, list(dict.fromkeys([*found, *used]))),
-            asyncio.gather(*(self._answer(brief, *entry) for entry in notes.items())),
-        )
-        answers = [
-            _rated(question, draft, notes[question], pool, contradictions)
-            for question, draft in zip(questions, drafts, strict=True)
-        ]
-        unanswered = [
-            turn.question
-            for conversation in conversations
-            for turn in conversation.turns
-            if not turn.cited_sources or NO_ANSWER.search(turn.answer)
-        ]
-        gaps = [answer.sub_question for answer in answers if answer.confidence == "none"]
-        return Synthesis(
-            problem_being_solved=problem,
-            problem_evidence=tuple(candidate.evidence for candidate in pains),
-            executive_summary=" ".join(sentences_in(a.answer)[0] for a in answers if a.answer),
-            answers=tuple(answers),
-            agreements=_agreements(used, contradictions),
-            contradictions=tuple(contradictions),
-            overtaken=tuple(early),
-            # What a persona wondered about is no gap in the answer to the user's question.
-            gaps=tuple(dict.fromkeys(gaps if questions else unanswered)),
-        )
-
-    async def _problem(self, brief: Brief, pains: Sequence[Candidate]) -> str:
-        if not pains:
-            return ""
-        reply = await brief.ask(
-            "synthesis",
-            self.problem,
-            limit=70,
-            own_words=brief.own_words(4),
-            subject=brief.topic,
-            notes=[f"- {note(pain.evidence)}" for pain in pains],
-            language=brief.language,
-        )
-        said = reply.problem.removeprefix(f"{brief.topic}: ") if reply else ""
-        return next(iter(sentences_in(said)), "")
-
-    async def _answer(self, brief: Brief, question: str, notes: Sequence[Evidence]) -> str:
-        if not notes:
-            return ""
-        # Not `brief.ask`: a failed call must not pass for the sources' silence.
-        reply = await brief.models.ask(
-            "synthesis",
-            self.answer,
-            limit=110 * brief.settings.evidence_scale,
-            own_words=brief.own_words(6),
-            notes=[f"- {note(item)}" for item in notes],
-            language=brief.language,
-            question=question,
-        )
-        said = sentences_in(reply.answer)
-        if not said or NO_ANSWER.search(said[0]):
-            return ""
-        # A small model that finds no answer in the notes makes one up.
-        return " ".join(said if brief.language or borne_out(said, question, notes) else ())
-
-
-async def _contradictions(
-    brief: Brief, checker: Checker, pool: Pool, used: Sequence[Candidate]
-) -> list[Contradiction]:
-    """Asked whether two figures count the same thing, a small model always says no. So the
-    checker is asked whether one sentence would follow from the other if their figures agreed."""
-    found = await asyncio.to_thread(disputes, used, pool.candidates[:SHORTLIST])
-    found = found[: DISPUTES * brief.settings.evidence_scale]
-    sides = [pool.candidate(side) for dispute in found for side in dispute.sides]
-    early = set(await asyncio.to_thread(overtaken, sides, pool.candidates[:SHORTLIST]))
-    found = [dispute for dispute in found if early.isdisjoint(dispute.sides)]
-    claims = [claim for dispute in found for claim in dispute.claims]
-    about = [claim.model_copy(update={"known": brief.topic}) for claim in claims]
-    verdicts = dict(zip(claims, await checker.check(about), strict=True))
-    return [
-        Contradiction(about=dispute.about, sides=dispute.sides)
-        for dispute in found
-        if any(verdicts[claim].supported for claim in dispute.claims)
-    ]
-
-
-def _rated(
-    question: str,
-    draft: str,
-    notes: Sequence[Evidence],
-    pool: Pool,
-    contradictions: Sequence[Contradiction],
-) -> Answer:
-    """Confidence is counted, never asked of a model: independent sources, less any dispute."""
-    cited = {item for sentence in sentences_in(draft) for item in align(sentence, notes)}
-    if not draft:
-        return Answer(sub_question=question, answer="", confidence="none", evidence=())
-    origins = {pool.candidate(item).origin for item in cited}
-    disputed = any(side in cited for each in contradictions for side in each.sides)
-    confidence: Confidence = (
-        "low" if disputed or not origins else "medium" if len(origins) == 1 else "high"
-    )
-    return Answer(sub_question=question, answer=draft, confidence=confidence, evidence=tuple(notes))
-
-
-def _agreements(
-    used: Sequence[Candidate], contradictions: Sequence[Contradiction]
-) -> tuple[Agreement, ...]:
-    disputed = {side for each in contradictions for side in each.sides}
-    groups = [
-        tuple(c.evidence for c in (one, *(e for e in one.echoes if one.likeness(e) >= 0.6)))
-        for one in used
-    ]
-    agreed = [group for group in groups if len(group) > 1 and disputed.isdisjoint(group)]
-    agreed.sort(key=lambda group: -len(group))
-    return tuple(Agreement(evidence=group[:4]) for group in agreed[:MOST_AGREEMENTS])
+    async def __call__(self, dossier: Dossier) -> Synthesis:
+        with self.journal.stage("synthesis"):
+            if not (synthesis := self.journal.given("synthesis", Synthesis, dossier.library)):
+                author = await self.authors.of("synthesis", dossier.asked.topic)
+                synthesis = await author.synthesise(dossier, self.gate)
+            self.journal.run.write("synthesis.json", synthesis)
+        return synthesis

@@ -14,16 +14,16 @@ from storm.core.records import Record
 from storm.core.settings import Settings, read_text
 from storm.core.steps import Steps
 from storm.core.urls import without_secrets
-from storm.evidence.checker import Verdict, choose_checker
 from storm.lm.models import Backends, Models
 from storm.verify.cited import Cited, Statement, read_cited
 from storm.verify.nearest import Page
 from storm.verify.support import Case, decide, prepare
 from storm.verify.targets import read_pages
+from storm.writing.gate import Verdict, choose_gate
 
 MAX_BYTES = 2**20
 
-Outcome = Literal["supported", "unsupported", "uncited", "unreachable"]
+SentenceStatus = Literal["supported", "unsupported", "uncited", "unreachable"]
 
 
 class Checked(Record):
@@ -31,7 +31,7 @@ class Checked(Record):
 
     text: str
     urls: tuple[str, ...]
-    verdict: Outcome
+    verdict: SentenceStatus
     line: int
     reason: str
     passage: str = ""
@@ -46,7 +46,7 @@ class Report(Record):
     warnings: tuple[str, ...]
 
     @property
-    def counts(self) -> Counter[Outcome]:
+    def counts(self) -> Counter[SentenceStatus]:
         return Counter(sentence.verdict for sentence in self.sentences)
 
     @property
@@ -91,7 +91,7 @@ def _checked(
     statement: Statement, errors: list[str], ruled: tuple[Case, Verdict] | None
 ) -> Checked:
     faults = [f"The marker {marker} has no reference to read." for marker in statement.dangling]
-    outcome: Outcome = "unreachable" if faults or errors else "uncited"
+    outcome: SentenceStatus = "unreachable" if faults or errors else "uncited"
     reason = " ".join(faults + errors) or "It cites nothing."
     passage = place = ""
     if ruled:
@@ -129,7 +129,7 @@ async def verify_file(
     steps = Steps(cache_dir() / "verify")
     async with Backends(settings, progress) as backends:
         models = Models(settings, steps, backends, progress)
-        checker = choose_checker(settings, models, steps, progress)
+        gate = await choose_gate(settings, models, steps, progress)
         targets = [target for statement in statements for target in statement.targets]
         progress.task("verify", "reading the sources")
         read = await read_pages(targets, path, copies, trust_links, settings, progress)
@@ -139,7 +139,7 @@ async def verify_file(
             if pages:
                 cases[statement] = await asyncio.to_thread(prepare, statement, title, pages)
         progress.task("verify", "checking the sentences")
-        verdicts = await decide(list(cases.values()), checker)
+        verdicts = await decide(list(cases.values()), gate)
         progress.task("verify", None)
     ruled = {s: (cases[s], verdict) for s, verdict in zip(cases, verdicts, strict=True)}
     errors = {target: str(page) for target, page in read.items() if not isinstance(page, Page)}
@@ -148,7 +148,7 @@ async def verify_file(
     )
     return Report(
         file=clean(str(path)),
-        checker=checker.name,
+        checker=gate.name,
         sentences=sentences,
         warnings=tuple(sorted(progress.warnings)),
     )

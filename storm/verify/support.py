@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from storm.core.words import terms, words
 from storm.evidence import exact
-from storm.evidence.checker import Checker, Claim, Verdict, premise
 from storm.evidence.claims import is_english, refused
 from storm.evidence.entailment import Score
+from storm.evidence.negation import changed_negation
 from storm.evidence.quantities import changed_digits, changed_figure
 from storm.verify.cited import Statement
 from storm.verify.nearest import Excerpt, Page, in_context, nearest
+from storm.writing.gate import Claim, Gate, Verdict, premise
 
 # With this share of a sentence's terms, the passages found are the ones that it retells.
 RETOLD = 0.7
@@ -40,6 +41,7 @@ class Case(NamedTuple):
     closest: Excerpt | None
     found: float  # the share of its terms in those passages
     settled: Verdict | None
+    doubt: str | None = None  # what code finds wrong, which only a large judge may overrule
 
 
 def _only_quotes(text: str, pages: Sequence[Page]) -> bool:
@@ -66,7 +68,11 @@ def _fault(claim: Claim, pages: Sequence[Page], found: float) -> str | None:
         return reason
     if found < RETOLD:
         return None
-    return exact.negation(claim) or exact.added_cause(claim) or exact.unhedged(claim)
+    return (
+        changed_negation(claim.text, claim.quotes)
+        or exact.added_cause(claim)
+        or exact.unhedged(claim)
+    )
 
 
 def prepare(statement: Statement, topic: str, pages: Sequence[Page]) -> Case:
@@ -84,12 +90,13 @@ def prepare(statement: Statement, topic: str, pages: Sequence[Page]) -> Case:
     elif not chosen:
         alike = is_english(text) and all(is_english(page.text[:2000]) for page in pages)
         settled = refused(f"no passage shares a word with it{'' if alike else ' in its language'}")
-    elif reason := _fault(claim, pages, found):
-        settled = refused(reason)
-    return Case(claim, chosen[0] if chosen else None, found, settled)
+    doubt = None if settled else _fault(claim, pages, found)
+    return Case(claim, chosen[0] if chosen else None, found, settled, doubt)
 
 
 def weigh(case: Case, score: Score, blend: Blend) -> Verdict:
+    if case.doubt:
+        return refused(case.doubt)
     if case.found >= RETOLD and score.contradiction > CONTRADICTED:
         return refused("the quotes say otherwise")
     total = round(blend.weight * score.support + (1 - blend.weight) * case.found, 3)
@@ -99,13 +106,14 @@ def weigh(case: Case, score: Score, blend: Blend) -> Verdict:
     return Verdict(supported=True, score=total, reason="the quotes support it")
 
 
-async def decide(cases: Sequence[Case], checker: Checker) -> list[Verdict]:
+async def decide(cases: Sequence[Case], gate: Gate) -> list[Verdict]:
     verdicts = {index: case.settled for index, case in enumerate(cases) if case.settled}
     for index, case in enumerate(cases):
-        if not case.settled and checker.entailment and exact.in_english(case.claim, "en"):
-            score = await checker.entailment.score(premise(case.claim), case.claim.text)
+        if case.doubt and not gate.may_overrule:
+            verdicts[index] = refused(case.doubt)
+        elif not case.settled and gate.entailment and exact.in_english(case.claim, "en"):
+            score = await gate.entailment.score(premise(case.claim), case.claim.text)
             verdicts[index] = weigh(case, score, Blend())
-    if others := [index for index in range(len(cases)) if index not in verdicts]:
-        judged = await checker.fallback([cases[index].claim for index in others])
-        verdicts.update(zip(others, judged, strict=True))
+    others = [index for index in range(len(cases)) if index not in verdicts]
+    verdicts.update(zip(others, await gate.check([cases[i].claim for i in others]), strict=True))
     return [verdicts[index] for index in range(len(cases))]

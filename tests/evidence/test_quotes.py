@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from storm.core.records import Evidence, Passage
 from storm.core.words import terms
-from storm.evidence.notes import note, without_retelling
 from storm.evidence.quotes import evidence_in, spans
+from storm.writing.small.notes import note, without_retelling
 
 
 def quotes(text, **place):

@@ -6,7 +6,7 @@ import pytest
 
 from storm.core.records import Passage
 from storm.core.tree import PROBLEM_HEADING
-from storm.handover.grounding import whole_quote
+from storm.evidence.grounding import whole_quote
 from tests.mocks import zephyr
 from tests.mocks.exa import Exa, result
 

@@ -20,15 +20,24 @@ STEPS = {
     "Answer in one short sentence": "recall",
     "You are a sceptical reviewer": "critic",
     "In one short sentence, state the problem": "problem",
-    "List, in order, the main section headings": "draft",
     "Give the notes a Wikipedia subheading": "theme",
-    "Choose the section": "place",
     "Write the first sentence": "opening",
-    "Rewrite each note": "write",
-    "Rewrite the note": "repair",
+    "Rewrite the note": "write",
     "Restate the note": "repair",
     "Fill in the Wikipedia infobox": "infobox",
-    "Rule on each sentence": "judge",
+    "Check an article's sentences": "judge",
+    # The large Author's
+    "Choose the sources": "screen",
+    "Several writers research": "questions",
+    "Answer the question by taking notes": "notes",
+    "Take stock of the notes": "synthesis",
+    "Each numbered point": "conflicts",
+    "Plan the body": "outline",
+    "An editor has added sections": "fill",
+    "Write these sections": "sections",
+    "These sentences of an encyclopedia article were refused": "mend",
+    "Write the lead and the infobox": "lead",
+    "You are a strict encyclopedia editor": "proofread",
 }
 ROLES = {
     "Historian": "Origins and releases",
@@ -60,6 +69,34 @@ def reworded(note: str) -> str:
         if place < len(words) and words[place].isalpha() and words[place].islower():
             words.insert(place, "indeed")
     return " ".join(words)
+
+
+def numbered(request: Request, name: str) -> dict[int, str]:
+    """The lines "1. …" of a field, by their numbers."""
+    block = re.search(rf"(?ms)^{name}: ?\n(.*?)(?=^[A-Z][a-z ]+:|\Z)", request.user)
+    return {
+        int(n): text for n, text in re.findall(r"(?m)^(\d+)\. (.*)$", block[1] if block else "")
+    }
+
+
+def marked(request: Request) -> dict[int, str]:
+    """The sentences "[1] …" of passages or of an article."""
+    found = re.findall(r"(?m)(?:^|(?<= ))\[(\d+)\] (.*?)(?= \[\d+\] |$)", request.user)
+    return {int(number): text for number, text in found}
+
+
+def sharing(texts: dict[int, str], wanted: str, but: str = "") -> list[int]:
+    """The numbers of the texts that have a longer word of `wanted`, the best first."""
+
+    def stems(text):
+        return {word[:5] for word in re.findall(r"\w{4,}", text.lower())}
+
+    shared = {n: len(stems(text) & stems(wanted) - stems(but)) for n, text in texts.items()}
+    return sorted((n for n in texts if shared[n]), key=lambda n: -shared[n])
+
+
+def bare(note: str) -> str:
+    return re.sub(r" \([^()]*\)$", "", note)
 
 
 class Scribe:
@@ -112,24 +149,98 @@ class Scribe:
         question = "Who has criticised its limits?"
         return {"missing_side": question, "doubtful_cause": "", "unanswered": ""}
 
-    def draft(self, request):
-        return {"headings": ["History", "Design", "Operation", "Limits", "Reception"]}
-
     def theme(self, request):
         return {"subheading": max(re.findall("[a-z]+", notes(request)[0]), key=len)}
 
-    def place(self, request):
-        sections = field(request, "Sections").split(", ")
-        return {"section": sections[len(notes(request)[0]) % len(sections)]}
-
     def write(self, request):
-        return " ".join(map(reworded, notes(request)))
-
-    def repair(self, request):
         return reworded(field(request, "Note"))
+
+    repair = write
 
     def infobox(self, request):
         return {"facts": []}
 
     def judge(self, request):
-        return {"rulings": ["supported"] * request.user.count('"sentence":')}
+        return {"faults": [], "supported": list(numbered(request, "Sentences"))}
+
+    def screen(self, request):
+        pages = numbered(request, "Pages")
+        related = sharing(pages, field(request, "Request"))
+        aside = [] if related else list(pages)
+        return {"subject": "", "assumption": "", "best": related[:15], "set_aside": aside}
+
+    def questions(self, request):
+        asked = []
+        for number, writer in numbered(request, "Writers").items():
+            aspect = ASPECTS[(number + int(field(request, "Rounds left"))) % len(ASPECTS)]
+            own = f"What should a {writer.split(':')[0]} know about the {aspect}?"
+            question = writer.partition("Set question: ")[2] or own
+            queries = [question.rstrip("?"), f"{field(request, 'Subject')} {aspect}"]
+            asked.append({"writer": number, "question": question, "queries": queries})
+        return {"questions": asked}
+
+    def notes(self, request):
+        shown = {n: t for n, t in marked(request).items() if len(t.split()) > 3 or t == "code:"}
+        best = dict.fromkeys([*sharing(shown, field(request, "Question")), *shown])
+        taken = sorted(list(best)[: 2 * int(field(request, "Most notes"))])
+        texts = {n: "A sample of queue code." if shown[n] == "code:" else shown[n] for n in taken}
+        return {"notes": [{"text": t, "ids": [n]} for n, t in texts.items()], "addressed_to_ai": []}
+
+    def synthesis(self, request):
+        notes = {n: bare(text) for n, text in numbered(request, "Notes").items()}
+        pains = sharing(notes, "designed prevent problem")[:1]
+        answers = [
+            {"question": number, "text": notes[found[0]], "notes": found[:1]}
+            for number, question in numbered(request, "Sub questions").items()
+            if (found := sharing(notes, question, but=field(request, "Subject") + " which what"))
+        ]
+        empty = {key: [] for key in ("timeline", "agreements", "overtaken", "conflicts", "gaps")}
+        problem = {"text": notes[pains[0]] if pains else "", "notes": pains}
+        return empty | {"problem": problem, "answers": answers}
+
+    def conflicts(self, request):
+        return {"real_conflicts": list(numbered(request, "Points"))}
+
+    def outline(self, request):
+        notes, headings = list(numbered(request, "Notes")), ["History", "Design", "Operation"]
+        size = -(-len(notes) // len(headings))
+        return {
+            "sections": [
+                {
+                    "heading": h,
+                    "is_subsection": False,
+                    "plan": "",
+                    "notes": notes[i * size :][:size],
+                }
+                for i, h in enumerate(headings)
+            ]
+        }
+
+    def fill(self, request):
+        notes, sections = numbered(request, "Notes"), numbered(request, "Outline")
+        new = {n: heading for n, heading in sections.items() if heading.endswith("(new)")}
+        return {"new_sections": [{"section": n, "notes": sharing(notes, new[n])} for n in new]}
+
+    def sections(self, request):
+        written = []
+        for number, text in re.findall(r"(?m)^Section (\d+): .*((?:\n\d+\. .*)*)", request.user):
+            notes = {int(n): note for n, note in re.findall(r"(?m)^(\d+)\. (.*)", text)}
+            code = [n for n in notes if notes[n].endswith("code)")]
+            prose = [
+                {"text": reworded(bare(notes[n])), "notes": [n]} for n in notes if n not in code
+            ]
+            samples = [{"code_of_note": n, "language": "python"} for n in code]
+            written.append({"section": int(number), "blocks": [{"paragraph": prose}, *samples]})
+        return {"sections": written}
+
+    def mend(self, request):
+        quotes = re.findall(r"(?m)^(\d+)\. .*\n .*?«(.*?)»", request.user)
+        return {"sentences": [{"sentence": int(n), "text": reworded(q)} for n, q in quotes]}
+
+    def lead(self, request):
+        body = marked(request)
+        number = next(iter(sharing(body, "durable")), next(iter(body)))
+        return {"lead": [[{"text": body[number], "sentences": [number]}]], "infobox": []}
+
+    def proofread(self, request):
+        return {"cut": [], "mend": [], "move": []}

@@ -1,7 +1,7 @@
 from storm.core.records import Passage, Source
 from storm.evidence.quotes import evidence_in
-from storm.retrieval.pool import Pool
 from storm.stages.ingest import findings
+from storm.writing.small.pool import Pool
 
 PAGES = {
     "owner.md": "We checked the alarms and the exits of the Alton mill every week.",

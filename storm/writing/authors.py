@@ -1,0 +1,38 @@
+"""The Author for each stage's model."""
+
+from storm.core.names import Stage
+from storm.core.progress import Progress
+from storm.core.settings import Settings
+from storm.lm.models import Models
+from storm.writing.assignment import Assignment
+from storm.writing.author import Author
+from storm.writing.large.author import LargeAuthor, LargeSteps
+from storm.writing.small.author import SmallAuthor, SmallSteps
+
+
+class Authors:
+    def __init__(
+        self,
+        settings: Settings,
+        models: Models,
+        progress: Progress,
+        large: LargeSteps,
+        small: SmallSteps,
+    ) -> None:
+        self.settings, self.models, self.progress = settings, models, progress
+        self._large, self._small = large, small
+        self._at_work: dict[tuple[str, str], Author] = {}
+
+    def assignment(self, topic: str) -> Assignment:
+        return Assignment(topic, self.settings, self.models, self.progress)
+
+    async def of(self, stage: Stage, topic: str) -> Author:
+        """One Author serves all the stages of its size, and so ranks or indexes only once."""
+        size, assignment = await self.models.size(stage), self.assignment(topic)
+        if (size, topic) not in self._at_work:
+            self._at_work[size, topic] = (
+                LargeAuthor(assignment, self._large)
+                if size == "large"
+                else SmallAuthor(assignment, self._small)
+            )
+        return self._at_work[size, topic]
