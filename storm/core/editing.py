@@ -26,6 +26,7 @@ class Line(NamedTuple):
     block: Block
     section: Section
     label: str = ""  # what a reader sees beside it: its row's label, its column, its speaker
+    level: int = 0  # of its section, under the root
 
     @property
     def statement(self) -> str:
@@ -57,13 +58,12 @@ def as_section(article: Article) -> Section:
     return Section(heading="", blocks=top, sections=(article.problem, *article.sections))
 
 
-def lines(root: Section) -> list[Line]:
+def lines(root: Section, level: int = 0) -> list[Line]:
     found = []
-    for section in root.walk():
-        for block in section.blocks:
-            labels = _labels(block)
-            found += [Line(each, block, section, next(labels, "")) for each in sentences_of(block)]
-    return found
+    for block in root.blocks:
+        labels = _labels(block)
+        found += [Line(each, block, root, next(labels, ""), level) for each in sentences_of(block)]
+    return [*found, *(line for below in root.sections for line in lines(below, level + 1))]
 
 
 def replaced(root: Section, changes: Mapping[int, Sequence[Sentence]]) -> Section:

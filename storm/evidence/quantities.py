@@ -176,8 +176,13 @@ def _implied(quotes: str) -> set[str]:
 def absent_figure(text: str, context: str, but_dates: bool) -> str | None:
     """The first figure of an English sentence that is nowhere in `context`."""
     given = figures(context) | _implied(context) | set(re.findall("[0-9]+", context))
+    given |= figures(re.sub(r"(?<=[0-9]),? (?=[0-9]{3}\b)", "", context))  # "60 000"
     if but_dates:
         given |= {date.day for date in dates(text)} | set(_YEAR.findall(text))
+    # "All three justices" counts what has been named, which only a reader can do.
+    text = re.sub(
+        rf"(?i)\b(?:the|all|these|those) (?:{_WORD})\b(?![ -](?:{_WORD}|{_BIG}))", "", text
+    )
     absent = (written for value, _, written in quantities(text) if value not in given)
     return next((f"the figure {written} is not in the quotes" for written in absent), None)
 

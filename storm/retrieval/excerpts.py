@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from storm.core.records import Document, Passage
+from storm.core.urls import host_of
 from storm.core.words import split_sentences
 from storm.retrieval.index import Index
 
 SIZE = 1000  # characters, about
 LONGEST_CODE = 3000
+SCRAP = 90
 HITS = 40  # for one query
 FLATNESS = 4  # the hit at this rank is worth half of the first
 READING_ON = 0.4  # what the next excerpt of a page is worth beside a hit
@@ -34,6 +36,14 @@ class Excerpt(NamedTuple):
     @property
     def size(self) -> int:
         return sum(len(piece.text) for piece in self.pieces)
+
+    @property
+    def substance(self) -> float:
+        """The share of it that is not in scraps, as menus, bylines and lists of links are."""
+        whole = (
+            p for p in self.pieces if len(p.text) >= SCRAP or p.passage.kind in ("row", "code")
+        )
+        return sum(len(piece.text) for piece in whole) / (self.size or 1)
 
 
 def _pieces(passage: Passage) -> Iterator[Piece]:
@@ -76,6 +86,16 @@ def _cut(url: str, passages: Sequence[Passage]) -> list[Excerpt]:
     return [Excerpt(url, number, tuple(group)) for number, group in enumerate(groups)]
 
 
+def _furniture(pages: Mapping[str, Sequence[Passage]]) -> dict[tuple[str, str], str]:
+    """By site, each text that it puts on three or more pages, with the one where it is read."""
+    holders: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for url, passages in pages.items():
+        if site := host_of(url):
+            for passage in passages:
+                holders[site, passage.text].setdefault(passage.title, url)
+    return {key: next(iter(urls.values())) for key, urls in holders.items() if len(urls) > 2}
+
+
 class Excerpts:
     def __init__(self) -> None:
         self._index = Index()
@@ -84,10 +104,12 @@ class Excerpts:
 
     def update(self, pages: Mapping[str, Sequence[Passage]], set_aside: Collection[str]) -> None:
         """Take in the pages that are new or have grown. Blocks."""
+        furniture = _furniture({url: pages[url] for url in pages if url not in set_aside})
         with self._index.writing():
             for url, passages in pages.items():
                 if url not in set_aside and self._sizes.get(url) != len(passages):
-                    self._sizes[url], self.by_page[url] = len(passages), _cut(url, passages)
+                    own = [p for p in passages if furniture.get((host_of(url), p.text), url) == url]
+                    self._sizes[url], self.by_page[url] = len(passages), _cut(url, own or passages)
                     whole = tuple(map(_as_passage, self.by_page[url]))
                     self._index.put(url, Document(url=url, title="", passages=whole))
 
@@ -105,15 +127,17 @@ class Excerpts:
                 values[excerpt] += value
                 for following in self.by_page[excerpt.url][excerpt.number + 1 :][:1]:
                     values[following] += READING_ON * value
-        return sorted(values, key=lambda excerpt: -values[excerpt])
+        return sorted(values, key=lambda excerpt: -values[excerpt] * (0.3 + excerpt.substance))
 
 
 def _as_passage(excerpt: Excerpt) -> Passage:
-    first = excerpt.pieces[0].passage
+    """For the index. With its page's title, a cookie notice would match as well as the story."""
+    title = excerpt.pieces[0].passage.title
+    headings = dict.fromkeys(piece.passage.heading for piece in excerpt.pieces)
     return Passage(
         text=" ".join(piece.text for piece in excerpt.pieces),
         url=excerpt.url,
-        title=first.title,
-        heading=" ".join(dict.fromkeys(piece.passage.heading for piece in excerpt.pieces)),
+        title="",
+        heading=" ".join(heading for heading in headings if heading not in title),
         line=excerpt.number,
     )

@@ -94,7 +94,7 @@ class Library:
         self.add((id_ if id_ in shelved else None, p) for p, id_ in part.material.items())
 
     async def search(self, queries: Sequence[str]) -> list[Hit]:
-        """What the queries find. It joins the material only through `add`, in the caller's order."""
+        """What the queries find. It is taken in only through `add`, in the caller's order."""
         self.queries.extend(queries)
         local = [(s, s.source.source_id, PASSAGES) for s in self._shelves]
         searches = [

@@ -26,7 +26,7 @@ from storm.retrieval.library import Library
 from storm.runs.folder import Run
 
 FAREWELL = re.compile(r"thank you so much for your help", re.IGNORECASE)  # ends a dialogue
-BEFORE, AFTER = 24, 10  # words around a quote: what it points at mostly stands before it
+BEFORE, AFTER = 18, 6  # words around a quote: what it points at mostly stands before it
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Stored(Record):
 
 def page_of(item: Passage | Evidence) -> str:
     """A page's title and its outlet or path."""
-    return f"{shorten(item.title, 16)} ({host_of(item.url) or item.url})"
+    return f"{shorten(item.title, 12)} ({host_of(item.url) or item.url})"
 
 
 def cited_sources(evidence: Iterable[Evidence]) -> tuple[CitedSource, ...]:
@@ -196,7 +196,7 @@ class Dossier:
         after = "".join(split_sentences(after[:600])[:1])
         own = {other.quote for other in cited}
         words = [] if before in own else before.split()
-        heading = f"[{item.heading}] " if item.heading not in item.title else ""
+        heading = f"[{shorten(item.heading, 8)}] " if item.heading not in item.title else ""
         return Surroundings(
             page=page_of(item),
             date=item.date,

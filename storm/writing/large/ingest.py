@@ -14,8 +14,8 @@ from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dossier, page_of
 from storm.writing.large.notes import picked, plain
 
-WORDS = {"low": 900, "medium": 2000, "high": 5000}  # of titles and openings, in all
-LEAST, MOST = 20, 80  # words for one page
+WORDS = {"low": 900, "medium": 1900, "high": 5000}  # of titles and openings, in all
+LEAST, MOST = 18, 80  # words for one page
 PARAGRAPH = 18  # words: what is shorter at the top of a page is mostly a menu or a byline
 
 

@@ -14,7 +14,7 @@ from storm.writing.dossier import Dossier
 from storm.writing.large.notes import fewest, picked, plain, require_sense
 from storm.writing.large.proofreading import as_read
 
-LEAD = 0.1  # of the body's words
+LEAD = 0.08  # of the body's words
 FEWEST_ROWS = 3
 
 
@@ -53,9 +53,8 @@ async def write(
     """The lead's paragraphs, and last the infobox if there is one. Neither is checked yet."""
 
     def sentence(said: Summed) -> Sentence:
-        cited = (item for line in picked(body, said.sentences) for item in line.sentence.citations)
-        text = plain(said.text)
-        return Sentence(text=text, citations=fewest(text, list(dict.fromkeys(cited))))
+        text, cited = plain(said.text), picked(body, said.sentences)
+        return Sentence(text=text, citations=fewest(text, [c.sentence.citations for c in cited]))
 
     def check(reply: dspy.Prediction) -> None:
         if not (said := [each for paragraph in reply.lead for each in paragraph]):

@@ -48,15 +48,20 @@ def listed(
     return lines
 
 
-def fewest(text: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
-    """Of many quotes, without those that hold no word of the sentence that the others lack."""
-    wanted, kept = set(terms(text)), list(evidence)
-    held = {item: wanted.intersection(terms(item.quote)) for item in evidence}
+def fewest(text: str, groups: Sequence[Sequence[Evidence]]) -> tuple[Evidence, ...]:
+    """The quotes of the notes or sentences that a text cites, less those that add no word to it.
+
+    Each of those keeps a quote, since it may be cited for something that is told in other words.
+    """
+    kept = list(dict.fromkeys(item for group in groups for item in group))
+    wanted = set(terms(text))
+    held = {item: wanted.intersection(terms(item.quote)) for item in kept}
     if 2 * len(set().union(*held.values())) > len(wanted):  # or else it is a translation
-        for item in sorted(evidence, key=lambda item: len(held[item])):
-            others = set().union(*(held[other] for other in kept if other != item))
-            if len(kept) > MOST_QUOTES and held[item] <= others:
-                kept.remove(item)
+        for item in sorted(held, key=lambda item: len(held[item])):
+            others = [other for other in kept if other != item]
+            is_spare = held[item] <= set().union(*(held[other] for other in others))
+            if len(kept) > MOST_QUOTES and is_spare and all({*g} & {*others} for g in groups if g):
+                kept = others
     return tuple(kept)
 
 

@@ -26,7 +26,8 @@ class PlanArticle(dspy.Signature):
 Give its sections in reading order, so that they tell one story: what a reader must know first, \
 then the subject itself at the greatest length, then what came of it. Headings are short, in \
 sentence case, and as a good encyclopedia words them for this kind of subject. Use subsections \
-where a section is long; none has fewer than three notes. The lead, the problem section, \
+where a section is long, each with three notes or more; a section's own notes are told before its \
+subsections, so they only introduce them. The lead, the problem section, \
 conflicts between sources and references are added by others.
 Give each section its notes in the order of telling, by date where it is a story. A note goes in \
 one section only. Put notes on the same fact side by side, to be merged. Keep every specific fact \
@@ -35,7 +36,7 @@ subjects, tangents, trivia, vague or promotional remarks.
 plan: a few words on what the section covers and, if not prose alone, its form: a table for \
 several things with the same attributes, a list for steps, or, where the subject is an event, one \
 timeline for a run of dated steps that the prose does not tell.
-Required headings are used word for word; the sections under sub-questions answer them."""
+Any required heading is used word for word, and one that is a question is answered under it."""
 
     subject: str = dspy.InputField()
     audience: str = dspy.InputField()

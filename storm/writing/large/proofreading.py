@@ -63,7 +63,7 @@ def as_read(numbered: Sequence[tuple[int, Line]]) -> str:
     text, last = "", None
     for number, line in numbered:
         if line.section.heading and not (last and last.section is line.section):
-            text += f"\n## {line.section.heading}"
+            text += f"\n{'#' * (line.level + 1)} {line.section.heading}"
         runs_on = last and last.block is line.block and isinstance(line.block, Paragraph)
         text += " " if runs_on else "\n" if isinstance(line.block, Paragraph) else "\n- "
         text += f"[{number}] {line.statement}"
@@ -99,8 +99,8 @@ async def read_cold(
         if (old := kept.get(mend.sentence)) and plain(mend.text):
             text = plain(mend.text).removeprefix(f"{cited[mend.sentence].label}: ")
             drawn = picked(said, [mend.sentence, *mend.drawing_on])
-            evidence = dict.fromkeys(item for line in drawn for item in line.sentence.citations)
-            new = old.model_copy(update={"text": text, "citations": fewest(text, list(evidence))})
+            evidence = fewest(text, [line.sentence.citations for line in drawn])
+            new = old.model_copy(update={"text": text, "citations": evidence})
             kept[mend.sentence], originals[new] = new, old
     cuts = {c.sentence: plain(c.why) for reply in replies for c in reply.cut if c.sentence in kept}
     places = {number: [] if number in cuts else [number] for number in kept}

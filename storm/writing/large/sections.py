@@ -90,9 +90,10 @@ lack: every sentence is checked against their sources.
 Write connected, neutral prose in your own words, in paragraphs of three to six sentences. Keep \
 the notes' specifics and exact terms. Merge notes on the same fact, and say nothing twice. Leave \
 out a note that is off the subject or makes no sense here. Tell events in order and in the past \
-tense; date what may have changed; attribute opinions and allegations, and keep hedges. Say who or \
-what each name is where it first comes in the article, if the notes do. Quotation marks hold only \
-words that a note quotes.
+tense; date what may have changed. Attribute opinions and allegations and keep hedges, but state \
+plain facts plainly, without naming the outlet. Say who or what each name is where it first comes \
+in the article, if the notes do. Report speech indirectly: quotation marks are for the rare short \
+phrase whose wording matters, exactly as a note quotes it.
 Where the plan or the material calls for it, a block may be a list (depth 0 to 2), a table (an \
 empty cell has no text), a timeline, a block quotation with its speaker, or a note's code. What it \
 shows is not told again in prose."""
@@ -107,7 +108,7 @@ shows is not told again in prose."""
 
 def _blocks(written: Written, notes: Sequence[Note]) -> Iterator[Block]:
     def sentence(said: Noted, depth: int = 0) -> Sentence:
-        text, cited = plain(said.text), evidence_of(picked(notes, said.notes))
+        text, cited = plain(said.text), [note.evidence for note in picked(notes, said.notes)]
         return Sentence(text=text, citations=fewest(text, cited), depth=max(0, min(depth, 3)))
 
     for block in written.blocks:
