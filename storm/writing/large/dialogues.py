@@ -120,6 +120,10 @@ class Interviews(dspy.Module):
         wishes = [_wishes(dossier, excerpts, each, top_pages) for each in openings]
         read = {text for dialogue in dialogues for turn in dialogue.turns for text in turn.snippets}
         size = READING[settings.effort] * settings.evidence_scale
+        everything = [excerpt for page in excerpts.by_page.values() for excerpt in page]
+        # Sources that one round can hold are read whole, even where they lack the queries' words.
+        if sum(excerpt.size for excerpt in everything) <= size * len(openings):
+            wishes = [[*wished, *everything] for wished in wishes]
         hands = dealt(wishes, read, size)
         for place, opening in enumerate(openings):
             # Whoever read the answer to a set question may have been looking for something else.
@@ -249,9 +253,7 @@ def _wishes(
     best = dossier.screening.best
     worth = {url: 1 + (BEST_PAGE - 1) / (1 + rank / 8) for rank, url in enumerate(best)}
     ranked = excerpts.ranked([*hits, excerpts.search(opening.question)], worth)
-    # Few sources are read to their end, even where they don't have the queries' words.
-    unasked = [excerpt for url in worth for excerpt in excerpts.by_page.get(url, ())]
-    return list(dict.fromkeys([*filter(None, tops), *ranked, *unasked]))
+    return list(dict.fromkeys([*filter(None, tops), *ranked]))
 
 
 def _logged(opening: Opening, shown: Sequence[str], notes: Sequence[Note]) -> Turn:
