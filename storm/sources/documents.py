@@ -1,6 +1,5 @@
 """Bytes to a document: choose the reader, then apply the rules that hold for every format."""
 
-import datetime
 import re
 import textwrap
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
@@ -14,7 +13,7 @@ from storm.core.hygiene import clean, strip_markers
 from storm.core.records import Document, Passage
 from storm.core.urls import without_secrets
 from storm.core.words import split_sentences
-from storm.sources import walls
+from storm.sources import dates, walls
 from storm.sources.formats.blocks import Block, Reading
 
 MAX_BYTES = 100 * 2**20
@@ -94,14 +93,6 @@ def _pieces(block: Block) -> Iterator[str]:
     yield piece
 
 
-def iso_date(text: str) -> str | None:
-    match = re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text)
-    try:
-        return datetime.date(*map(int, match.groups())).isoformat() if match else None
-    except ValueError:
-        return None
-
-
 def one_line(text: str) -> str:
     return " ".join(clean(text).split())[:300]
 
@@ -122,7 +113,7 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
         raise SourceError(f"Can't read {url}: {error}", error.transient) from error
     title = one_line(reading.title) or one_line(path.name) or url
     cited = without_secrets(web[0]) if (web := _WEB.fullmatch(clean(reading.url))) else url
-    date = iso_date(reading.date)
+    date = dates.published(reading, cited, title)
     passages = tuple(
         Passage(
             text=text,

@@ -1,7 +1,8 @@
 """Documents whose address is known better than their own text can claim."""
 
 from storm.core.records import Document
-from storm.sources.documents import iso_date, one_line, parse
+from storm.sources.dates import iso_date
+from storm.sources.documents import one_line, parse
 
 
 def cited_as(document: Document, url: str) -> Document:
@@ -23,7 +24,7 @@ def from_text(
     # The byte order mark spares the reader a guess at the encoding.
     document = parse(text.encode("utf-8-sig", "replace"), url, media_type)
     title, heading = one_line(title) or document.title, one_line(heading)
-    labels = {"url": url, "title": title, "date": iso_date(date or "")}
+    labels = {"url": url, "title": title, "date": iso_date(date or "") or document.date}
     passages = tuple(
         passage.model_copy(update={**labels, "line": None, "heading": heading or passage.heading})
         for passage in document.passages

@@ -28,6 +28,7 @@ class Reading(NamedTuple):
     title: str = ""
     url: str = ""
     date: str = ""
+    top: Sequence[str] = ()  # the first lines, headline and byline too, if the blocks lack those
 
 
 def text_of(data: bytes) -> str:

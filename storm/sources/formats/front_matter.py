@@ -5,6 +5,7 @@ import re
 import yaml
 
 from storm.core.errors import SourceError
+from storm.sources.formats.blocks import Reading
 
 MAX_CHARACTERS = 20_000
 # Without a first key, a leading `---` is only a horizontal rule.
@@ -37,3 +38,14 @@ def split_front_matter(text: str) -> tuple[dict[str, str], str]:
         return {}, text
     fields = {key.lower(): value.strip() for key, value in table.items() if isinstance(value, str)}
     return fields, "\n" * match[0].count("\n") + text[match.end() :]
+
+
+def labelled(reading: Reading, fields: dict[str, str], body: str) -> Reading:
+    """`reading` under the title, address and date of its front matter."""
+    date = next(filter(None, map(fields.get, ("date", "published", "pubdate"))), "")
+    return reading._replace(
+        title=fields.get("title") or reading.title,
+        url=fields.get("url", ""),
+        date=date,
+        top=body[:200_000].split("\n"),
+    )

@@ -24,6 +24,11 @@ _PUBLISHED = (
     ' or @name="citation_publication_date" or @name="DC.date"]/@content'
     '|//time[@itemprop="datePublished" or @pubdate]/@datetime'
 )
+# Taken before the main text is cut out, which drops a byline.
+_TOP_LINES = (
+    "//body//*[self::h1 or self::h2 or self::p or self::div or self::li or self::header]"
+    "[not(.//p or .//div or .//li or .//h1 or ancestor::nav or ancestor::aside)]"
+)
 _NOTE_LINK = '(a|parent::a)[starts-with(@href, "#")]'
 _TEX_WRAPPER = re.compile(r"^\{\\displaystyle (.*)\}$", re.S)
 _LINKED_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
@@ -90,11 +95,12 @@ def read(data: bytes) -> Reading:
     title = str(titles[0]) if titles else tree.findtext(".//title") or ""
     # Only a date that the page declares: trafilatura's own search takes any date that it sees.
     dates = [*tree.xpath(_PUBLISHED), *_LINKED_DATE.findall(text), ""]
+    top = [" ".join(node.text_content().split()) for node in tree.xpath(_TOP_LINES)[:500]]
     body = trafilatura.extract(tree, output_format="markdown", include_comments=False)
     if not body:
-        return Reading(fragment_blocks(text), title, date=dates[0])
+        return Reading(fragment_blocks(text), title, date=dates[0], top=top)
     reading = markdown.read_body(body)
     blocks = [block._replace(line=None) for block in reading.blocks]
     # A title that begins with the main heading goes on with the site's name.
     title = reading.title if reading.title and title.startswith(reading.title) else title
-    return Reading(blocks, title or reading.title, date=dates[0])
+    return Reading(blocks, title or reading.title, date=dates[0], top=top)

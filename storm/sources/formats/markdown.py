@@ -10,7 +10,7 @@ from markdown_it.token import Token
 from storm.core.errors import SourceError
 from storm.core.hygiene import strip_markers
 from storm.sources.formats.blocks import SENTENCE_END, Block, Reading, rejoin, row_text, text_of
-from storm.sources.formats.front_matter import split_front_matter
+from storm.sources.formats.front_matter import labelled, split_front_matter
 
 MAX_NESTING = 60  # a level of a list takes two
 # A page with this many menu entries was scraped, so its stray labels are furniture too.
@@ -182,6 +182,4 @@ def read_body(text: str) -> Reading:
 
 def read(data: bytes) -> Reading:
     fields, body = split_front_matter(text_of(data))
-    reading = read_body(body)
-    title = fields.get("title") or reading.title
-    return Reading(reading.blocks, title, fields.get("url", ""), fields.get("date", ""))
+    return labelled(read_body(body), fields, body)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from storm.sources.formats.blocks import BULLET, SENTENCE_END, Block, Reading, row_text, text_of
-from storm.sources.formats.front_matter import split_front_matter
+from storm.sources.formats.front_matter import labelled, split_front_matter
 
 _RULE = re.compile(r"\s*([=*~^#+_\"-])\1{2,}\s*")
 _GRID = re.compile(r"\s*[+|][-=+|]{3,}\s*")
@@ -105,6 +105,4 @@ def read_body(text: str) -> Reading:
 
 def read(data: bytes) -> Reading:
     fields, body = split_front_matter(text_of(data))
-    reading = read_body(body)
-    title = fields.get("title") or reading.title
-    return Reading(reading.blocks, title, fields.get("url", ""), fields.get("date", ""))
+    return labelled(read_body(body), fields, body)
