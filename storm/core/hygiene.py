@@ -8,6 +8,7 @@ _INVISIBLE = re.compile(
     "\ud800-\udfff\ufffe\uffff\U000e0000-\U000e007f]"
 )
 _SPACES = re.compile("[\x0b\x0c\x85\xa0\u2028\u2029\u202f]")
+_NESTED = 20
 _NUMBERS = r"\d{1,3}(?: ?[,;–-] ?\d{1,3}){0,30}"
 _REMARK = (
     r"\^[\w-]{1,40}|(?:note|nb|fn) ?\d{1,3}|(?:citation|clarification|better source|page) needed"
@@ -23,14 +24,23 @@ _NAME = re.compile(
 _BEFORE_VALUE = re.compile(r"(?:[=+*<>\[{]|\b(?:returns?|yields?|prints?|equals?|list|array)) ?$")
 _BEFORE_VALUES = re.compile(
     r"(?:[:(]|\b(?:is|are|was|were|be|becomes?|gives?|of|to|as|like|values?|range|interval|shape"
-    r"|vector|sequence|set|sizes?|ports?|default|input|output)) ?$",
+    r"|vector|sequence|set|sizes?|ports?|default|input|output|with(?:in)?|between|in|from|at|by|for"
+    r"|about|around|over|under|than|only)) ?$",
     re.I,
 )
+# A unit, or things that are counted.
+_AFTER_VALUES = re.compile(
+    r" ?[%°€$£]| (?!(?:as|is|was|has|thus|its?|i[nf]|o[nfr]|a[nt]?|and|are"
+    r"|b[ey]|but|for|the|to|we)\b)(?:[^\W\d]{1,3}|[a-z]+s)\b"
+)
+_RAISED_NOTE = re.compile(r"(?<=[^\W\d]{2}[.,;:!?”])[¹²³⁴-⁹][⁰¹²³⁴-⁹˒]*(?= |$)")
 _AFTER_VALUE = re.compile(r" ?(?:[-+*/]?=|\+ )|\.[a-z_]+\(")
 
 
 def clean(text: str) -> str:
     """`text` without control characters, invisible marks and lone surrogates."""
+    if text.isprintable():  # most text, and much quicker
+        return text
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _INVISIBLE.sub("", _SPACES.sub(" ", text))
 
@@ -47,7 +57,9 @@ def _is_value(run: str, before: str, after: str) -> bool:
     if not before.endswith((" ", "=", "(", "[")):
         return False
     several = len(numbers) > run.count("[")
-    return bool(_BEFORE_VALUE.search(before) or (several and _BEFORE_VALUES.search(before)))
+    if several and (_BEFORE_VALUES.search(before) or _AFTER_VALUES.match(after)):
+        return True
+    return bool(_BEFORE_VALUE.search(before))
 
 
 def strip_markers(text: str) -> str:
@@ -62,6 +74,11 @@ def strip_markers(text: str) -> str:
             return match[0]
         return match["space"] if after[:1].isalnum() else ""
 
-    stripped = _MARKERS.sub(replace, text) if "[" in text else text
     # Removing one marker can close another around it, as in "[1[2]]".
-    return text if stripped == text else strip_markers(stripped.strip(" "))
+    for _ in range(_NESTED):
+        stripped = _MARKERS.sub(replace, text) if "[" in text else text
+        stripped = stripped if text.isascii() else _RAISED_NOTE.sub("", stripped)
+        if stripped == text:
+            break
+        text = stripped.strip(" ")
+    return text

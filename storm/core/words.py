@@ -18,10 +18,35 @@ STOP_WORDS = frozenset(
     under until up upon us very via was we well were what when where whether which while who whom
     whose why will with within without would yet you your""".split()  # noqa: SIM905
 )
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{_UNSPACED}]+|\d+(?:[.,]\d+)*|[^\W\d_{_UNSPACED}][^\W_{_UNSPACED}]*[+#]*")
+_THAI = "\u0e00-\u0e4f\u0e80-\u0ecf\u1000-\u103f\u1780-\u17d3"  # and Lao, Burmese and Khmer
+_UNSPACED = f"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af{_THAI}"
+# To Python, the vowel signs of Hebrew, Arabic and the scripts of India are no part of a word.
+_VOWELS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0971-\u0dff"
+_WORD = re.compile(
+    rf"[{_UNSPACED}]+|\d+(?:[.,]\d+)*|[^\W\d_{_UNSPACED}](?:[^\W_{_UNSPACED}]+|[{_VOWELS}])*+[+#]*"
+)
 _ASCII_WORD = re.compile(r"[a-z][a-z0-9]*[+#]*|[0-9]+(?:[.,][0-9]+)*")
 _IS_UNSPACED = re.compile(rf"[{_UNSPACED}]")
+_ABOUT_A_WORD = re.compile(rf"[{_THAI}]{{1,6}}|[{_UNSPACED}]{{1,4}}")
+
+_ENGLISH = re.compile(r" (?:the|and|of|that|with|from|it|this|has|had|were|are|[hw]e|she|not)\b")
+_GERMAN = re.compile(
+    r"\b(?:d(?:er|ie|as|e[mn])|und|[ia]m|ist|wurde|war|von|mit|zu[mr]?|sie)\b", re.I
+)
+_LATIN = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "cs", "da")
+_OTHER_SCRIPTS = {"[а-я]": ("ru", "uk", "bg"), "[α-ω]": ("el",), "[ء-ي]": ("ar",), "[ա-ֆ]": ("hy",)}
+_ORDINAL = re.compile(r"(?<![\d.,:])\d{1,3}\.$")
+# An ordinal is followed by its noun, and a new sentence mostly opens with one of these.
+_GERMAN_OPENING = re.compile(
+    r"(?:D(?:er|ie|as|e[mn]|ies\w*|ort|och|a(?:nn|nach|bei|mit|her|von|zu|mals)?)|E[rs]|Sie|Wir|Ich"
+    r"|Ein(?:e[mnrs]?)?|I[mn]|A[mn]|Auch|Aber|Als|Auf|Aus|Bei|Bis|Für|Mit|Nach|Seit|Vo[nr]|Zu[mr]?"
+    r"|Heute|Später|Man|So|Und|Wenn)\b"
+)
+# Thai and Hindi mark a short form with a dot, and the end of a sentence otherwise.
+_SHORT_FORM = re.compile(rf"(?<![{_THAI}\u0900-\u0963])[{_THAI}\u0900-\u0963]{{1,4}}\.$")
+_THAI_PAUSE = re.compile(
+    rf"(?s).{{150}}.*?[{_THAI}](?= (?!และ|แต่|หรือ|ซึ่ง|ที่|โดย|เพื่อ|เพราะ|จึง|ว่า|ๆ)[{_THAI}].{{60}})|.+"
+)
 
 
 def words(text: str) -> list[str]:
@@ -58,6 +83,56 @@ def name_of(topic: str) -> set[str]:
     return set(terms(topic.split(" (")[0]))
 
 
-def split_sentences(text: str, language: str = "en") -> list[str]:
-    """Each sentence exactly as it stands in `text`, without the space around it."""
-    return [part for raw in sentencex.segment(language[:2], text) if (part := raw.strip())]
+def length_in_words(text: str) -> int:
+    """Roughly, and on the low side, for scripts that use no spaces."""
+    return len(words(text if text.isascii() else _ABOUT_A_WORD.sub(" x ", text)))
+
+
+def _languages(text: str) -> tuple[str, ...]:
+    """Those that `text` may be in."""
+    sample = text[:2000]
+    if 20 * len(_ENGLISH.findall(sample)) > sample.count(" "):
+        return ("en",)
+    others = (names for letters, names in _OTHER_SCRIPTS.items() if re.search(letters * 3, sample))
+    return next(others, _LATIN)
+
+
+def _ends(text: str, language: str) -> set[int]:
+    ends, position = set(), 0
+    for raw in sentencex.segment(language, text):
+        if part := raw.strip():
+            position = text.index(part, position) + len(part)
+            ends.add(position)
+    return ends
+
+
+def _goes_on(before: str, after: str, is_german: bool) -> bool:
+    """Whether a sentence goes on where sentencex ends it, in a language other than English."""
+    if is_german and _ORDINAL.search(before):
+        return not _GERMAN_OPENING.match(after)
+    is_quoted = before.endswith("」") and after.startswith(("と", "って"))
+    return is_quoted or after[:1].islower() or bool(_SHORT_FORM.search(before))
+
+
+def split_sentences(text: str, language: str | None = None) -> list[str]:
+    """Each sentence exactly as it stands in `text`, without the space around it.
+
+    Without a language, a sentence ends only where it does in every language that the text may be
+    in: two sentences taken for one are still true, and half a sentence is not.
+    """
+    languages = (language[:2],) if language else _languages(text)
+    ends = _ends(text, languages[0])
+    for other in languages[1:]:
+        ends = ends & _ends(text, other) if len(ends) > 1 else ends
+    is_english = languages == ("en",)
+    is_german = "de" in languages and bool(_GERMAN.search(text))
+    sentences, start = [], 0
+    for end in sorted(ends):
+        before, after = text[max(0, end - 8) : end], text[end : end + 20]
+        if is_english or "\n" in after[:2] or not _goes_on(before, after.lstrip(), is_german):
+            sentences.append(text[start:end])
+            start = end
+    sentences.append(text[start:])
+    if re.search(f"[{_THAI}] ", text):  # only a space ends a sentence, but not every space does
+        sentences = [part for sentence in sentences for part in _THAI_PAUSE.findall(sentence)]
+    return [part for sentence in sentences if (part := sentence.strip())]

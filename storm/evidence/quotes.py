@@ -1,11 +1,12 @@
 """Cut passages into verbatim quotes that stand alone, leaving out what is never evidence."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 
 from storm.core.records import Evidence, Passage, digest
 from storm.core.urls import canonical
-from storm.core.words import split_sentences, words
+from storm.core.words import length_in_words, split_sentences, words
 
 MIN_WORDS = 4
 MAX_WORDS = 90
@@ -47,14 +48,17 @@ _AUTHORS = re.compile(
 _BIBLIOGRAPHY = re.compile(
     r"\W*(?:references|bibliography|(?:works|literature) cited|further reading)\W*$", re.IGNORECASE
 )
-_ENDS = re.compile(r"[.!?。！？।؟][\"'”’»)\]]*$")
+_ENDS = re.compile(r"[.!?。！？।؟۔።။។։][\"'”’»“«」』）)\]]*$")
 
 
 def _is_statement(sentence: str, passage: Passage) -> bool:
     count = len(words(sentence))
-    if not MIN_WORDS <= count <= MAX_WORDS or FURNITURE.search(sentence):
+    if count < MIN_WORDS or length_in_words(sentence) > MAX_WORDS or FURNITURE.search(sentence):
         return False
-    if sentence.rstrip("\"'”’").endswith(("?", "...", "…")) or sentence.isupper():
+    # Letters that have no case, beside an acronym, are not shouting.
+    caseless = sum(unicodedata.category(letter) == "Lo" for letter in sentence[:200])
+    is_shouted = sentence.isupper() and not caseless
+    if sentence.rstrip("\"'”’").endswith(("?", "？", "؟", "...", "…")) or is_shouted:
         return False
     if _RUN_TOGETHER.search(sentence) or _AUTHORS.match(sentence):
         return False
@@ -62,6 +66,8 @@ def _is_statement(sentence: str, passage: Passage) -> bool:
         return True
     # Unfinished text is a menu entry or a headline, unless it is written like a sentence.
     tokens = sentence.split()
+    if 2 * caseless > len(sentence[:200]):  # Thai has no full stop, so only length can tell
+        return length_in_words(sentence) >= (MIN_WORDS if passage.kind == "item" else 5)
     lower = sum(token[0].islower() for token in tokens)
     return (passage.kind == "item" or count >= 8) and 2 * lower >= len(tokens)
 
@@ -70,7 +76,9 @@ def spans(passage: Passage) -> Iterator[tuple[int, int]]:
     """The offsets in `passage.text` of each quote."""
     text = passage.text
     if passage.kind in ("code", "row"):
-        if text.count("\n") < MAX_CODE_LINES and 2 <= len(words(text)) <= 2 * MAX_WORDS:
+        # A reader has already cut a long row into parts that stand alone.
+        fits = passage.kind == "row" or length_in_words(text) <= 2 * MAX_WORDS
+        if text.count("\n") < MAX_CODE_LINES and len(words(text)) >= 2 and fits:
             yield 0, len(text)
         return
     if len(text) < 500 and _PHOTO_CREDIT.search(text):
@@ -84,7 +92,7 @@ def spans(passage: Passage) -> Iterator[tuple[int, int]]:
         if not LEANS_BACK.match(sentence) or FURNITURE.search(text[anchor:start]):
             anchor = start
         if _is_statement(sentence, passage):
-            fits = len(words(text[anchor:position])) <= MAX_WORDS
+            fits = length_in_words(text[anchor:position]) <= MAX_WORDS
             yield (anchor if fits else start), position
 
 

@@ -1,11 +1,13 @@
 """Passages in SQLite FTS5, ranked by BM25. Results depend on content alone, never on history."""
 
+import re
 import sqlite3
 import threading
 import unicodedata
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +46,9 @@ class Entry(NamedTuple):
 
 def _spaced(text: str) -> str:
     """The words of `text` between spaces."""
-    return " ".join(words(unicodedata.normalize("NFKC", text)))
+    if not text.isascii():  # or else 2¹⁶ would become 216
+        text = unicodedata.normalize("NFKC", re.sub("[⁰¹²³⁴-⁹]+", r" \g<0> ", text))
+    return " ".join(words(text))
 
 
 def _expression(query: str) -> str:
@@ -98,13 +102,19 @@ class Index:
             "INSERT INTO files VALUES (?, ?, ?, ?, ?)",
             (name, stamp, digest(stored) if stored else None, error, head),
         )
-        for at, (passage, json) in enumerate(zip(passages, stored, strict=True)):
-            row = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (name, at, json))
-            context = f"{passage.title} {passage.heading}"
-            self._db.execute(
-                "INSERT INTO terms (rowid, body, context) VALUES (?, ?, ?)",
-                (row.lastrowid, _spaced(passage.text), _spaced(context)),
-            )
+        (first,) = self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM passages").fetchone()
+        self._db.executemany(
+            "INSERT INTO passages VALUES (?, ?, ?, ?)",
+            ((first + at, name, at, json) for at, json in enumerate(stored)),
+        )
+        context = lru_cache(maxsize=1)(_spaced)  # neighbours share their heading
+        self._db.executemany(
+            "INSERT INTO terms (rowid, body, context) VALUES (?, ?, ?)",
+            (
+                (row, _spaced(passage.text), context(f"{passage.title} {passage.heading}"))
+                for row, passage in enumerate(passages, first)
+            ),
+        )
 
     def stretch(self, name: str, start: int = 0, end: int = 2**62) -> list[Passage]:
         """Consecutive passages of one document."""

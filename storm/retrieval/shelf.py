@@ -67,6 +67,7 @@ def _readers_version() -> str:
     package = Path(__file__).parent.parent
     parts = (
         "sources/formats/*.py",
+        "sources/dates.py",
         "sources/documents.py",
         "sources/files.py",
         "sources/walls.py",

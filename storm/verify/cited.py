@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from storm.core.words import split_sentences, words
 from storm.render.text import GENERATED
 from storm.sources.formats.front_matter import split_front_matter
-from storm.sources.formats.markdown import require_shallow
+from storm.sources.formats.markdown import MAX_NESTING, too_deep
 from storm.verify.inline import SLOT, Citation, Inline, flatten, parser
 
 _REFERENCES = re.compile(
@@ -77,7 +77,8 @@ def _read(text: str, ours: bool) -> _Reading:
     skipped = False
     for index, token in enumerate(tokens):
         line = token.map[0] + 1 if token.map else line
-        require_shallow(token)
+        if token.level >= MAX_NESTING - 1:  # the parser would silently drop the rest
+            raise too_deep(line)
         if token.type in ("ordered_list_open", "bullet_list_open"):
             counts.append(-1)
         elif token.type in ("ordered_list_close", "bullet_list_close"):

@@ -14,6 +14,7 @@ from storm.core.hygiene import clean, strip_markers
         ("It is rare.[^1] See more.[note 2]", "It is rare. See more."),
         ("Some [1], [2] disagree.", "Some disagree."),
         ("[1] Smith wrote it.", "Smith wrote it."),
+        ("It fell.¹² Studies [5-7] show why.", "It fell. Studies show why."),
         ("它倒塌了[3]。", "它倒塌了。"),
     ],
 )
@@ -31,6 +32,9 @@ def test_markers_go(text, expected):
         "Set x = [5] and sys.argv[1] or my_list[2].",
         'The expression "items[1]" is valid.',
         "Scores lie in [0, 1].",
+        "It waits [2-5] ms, retries [1, 3] times and loses [4–6]%.",
+        "The delay stays within [2-5].",
+        "It holds 2¹⁶ slots on 40 m².",
         "The case [2009] was cited [sic].",
     ],
 )

@@ -2,105 +2,76 @@
 
 import re
 import warnings
-from typing import Any
 
-import lxml.html
-from lxml.etree import ParserError
-
-from storm.core.errors import SourceError
-from storm.sources.formats import markdown
-from storm.sources.formats.blocks import Block, Reading, row_text, text_of
-
-_UNSEEN = frozenset({"script", "style", "template", "noscript", "del", "s"})
-_HIDDEN_STYLE = re.compile(
-    r"display\s*:\s*none|visibility\s*:\s*hidden|(?:left|top|text-indent)\s*:\s*-\d{4}"
-    r"|(?:font-size|opacity)\s*:\s*0(?:\.0+)?[a-z%]*\s*(?:;|!|$)",
-    re.I,
+from storm.sources.formats.blocks import Block, Reading, rejoin, text_of
+from storm.sources.formats.elements import (
+    Element,
+    Found,
+    found_in,
+    is_heading,
+    under_headings,
+    visible,
 )
-_HIDDEN_CLASSES = frozenset({"sr-only", "visually-hidden", "screen-reader-text", "headerlink"})
-_HIDING_RULE = re.compile(r"(?:^|(?<=}))\s*([.#][\w-]+)\s*\{([^{}]*)\}")
+
+# Only a date that the page declares: trafilatura's own search takes any date that it sees.
 _PUBLISHED = (
     '//meta[@property="article:published_time" or @itemprop="datePublished" or @name="date"'
     ' or @name="citation_publication_date" or @name="DC.date"]/@content'
-    '|//time[@itemprop="datePublished" or @pubdate]/@datetime'
+    '|//time[@itemprop="datePublished" or @pubdate][not(ancestor::aside)]/@datetime'
 )
-# Taken before the main text is cut out, which drops a byline.
-_TOP_LINES = (
-    "//body//*[self::h1 or self::h2 or self::p or self::div or self::li or self::header]"
-    "[not(.//p or .//div or .//li or .//h1 or ancestor::nav or ancestor::aside)]"
-)
-_NOTE_LINK = '(a|parent::a)[starts-with(@href, "#")]'
-_TEX_WRAPPER = re.compile(r"^\{\\displaystyle (.*)\}$", re.S)
 _LINKED_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
+_MAX_ELEMENTS = 30_000  # in a larger page the menus hardly count, and trafilatura is slow
 
 # Importing trafilatura warns of a proxy feature that nothing here uses.
 warnings.filterwarnings("ignore", "SOCKS support in urllib3")
 
 
-def _visible(text: str) -> Any:
-    parser: Any = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True)
-    tree: Any = lxml.html.document_fromstring(text.encode(errors="ignore"), parser)
-    if any("depth" in entry.message for entry in parser.error_log):
-        raise SourceError("its elements nest more than 255 deep. Save the page as text or PDF.")
-    styles = "".join(style.text or "" for style in tree.iter("style"))
-    # Rules inside @media hide things only on some screens, or on paper.
-    styles = re.sub(r"@media[^{}]*\{(?:[^{}]*\{[^{}]*\})*+\s*\}", "", styles)
-    hiding = {name for name, rule in _HIDING_RULE.findall(styles) if _HIDDEN_STYLE.search(rule)}
-    hiding |= {f".{name}" for name in _HIDDEN_CLASSES}
-    for node in tree.xpath("//body//*"):
-        names = {f"#{node.get('id')}", *(f".{name}" for name in node.get("class", "").split())}
-        if (
-            node.tag in _UNSEEN
-            or node.get("hidden") not in (None, "until-found")
-            or _HIDDEN_STYLE.search(node.get("style", ""))
-            or names & hiding
-            or (node.tag == "sup" and node.xpath(_NOTE_LINK))
-        ):
-            node.drop_tree()
-        elif node.tag == "img" and "math" in node.get("class", ""):
-            # A formula, drawn. Its attributes would make trafilatura drop it.
-            node.tag, node.text = "code", _TEX_WRAPPER.sub(r"\1", node.get("alt", ""))
-            node.attrib.clear()
-    return tree
-
-
 def fragment_blocks(text: str) -> list[Block]:
-    """Raw HTML inside Markdown, or a page too small to have a main part."""
-    try:
-        tree = _visible(text)
-    except ParserError:  # nothing but a comment
-        return []
-    for node in tree.xpath("//head|//nav|//footer"):
-        node.drop_tree()
-    rows: list[Block] = []
-    for table in tree.xpath("//table[not(ancestor::table)]"):
-        grid = [[c.text_content() for c in row.xpath("th|td")] for row in table.iter("tr")]
-        columns = grid.pop(0) if table.xpath("(.//tr)[1][not(td)]") else []
-        rows += (Block(row_text(columns, cells), "row") for cells in grid)
-        table.drop_tree()
-    for node in tree.iter("p", "div", "li", "br", "summary", "h1", "h2", "h3", "h4"):
-        node.tail = "\n\n" + (node.tail or "")
-    return [*(Block(part) for part in tree.text_content().split("\n\n") if part.strip()), *rows]
+    """All that some HTML shows, for a document that has no menus to leave out."""
+    tree = visible(text)
+    return [] if tree is None else list(under_headings(found_in(tree)))
+
+
+def _is_text(found: Found) -> bool:
+    return found.tag == "table" or (found.tag == "p" and found.blocks[0].text.endswith("."))
+
+
+def _main_part(tree: Element, found: list[Found]) -> list[Found]:
+    """trafilatura chooses the blocks, but their text is ours: it drops words inside sentences.
+
+    Each block is tagged with its number, and the numbers are looked for in what comes back.
+    """
+    import trafilatura
+
+    for number, each in enumerate(found):
+        for node, slot in each.places:
+            setattr(node, slot, f"q{number}zq {getattr(node, slot) or ''}")
+    main = trafilatura.extract(tree, include_comments=False) or ""
+    kept = {int(number) for number in re.findall(r"q(\d+)zq", main)}
+    return [
+        each
+        for number, each in enumerate(found)
+        if number in kept
+        or each.tag == "h1"
+        or (is_heading(each) and number + 1 in kept)
+        or ({number - 1, number + 1} <= kept and _is_text(each))
+        or not kept
+    ]
 
 
 def read(data: bytes) -> Reading:
-    import trafilatura
-
     text = text_of(data)
-    try:
-        tree = _visible(text)
-    except ParserError:
+    tree = visible(text)
+    if tree is None:
         return Reading([])
     titles = tree.xpath('//meta[@property="og:title"]/@content')
     title = str(titles[0]) if titles else tree.findtext(".//title") or ""
-    # Only a date that the page declares: trafilatura's own search takes any date that it sees.
     dates = [*tree.xpath(_PUBLISHED), *_LINKED_DATE.findall(text), ""]
-    top = [" ".join(node.text_content().split()) for node in tree.xpath(_TOP_LINES)[:500]]
-    body = trafilatura.extract(tree, output_format="markdown", include_comments=False)
-    if not body:
-        return Reading(fragment_blocks(text), title, date=dates[0], top=top)
-    reading = markdown.read_body(body)
-    blocks = [block._replace(line=None) for block in reading.blocks]
+    found = found_in(tree)
+    top = [each.blocks[0].text for each in found[:500] if each.blocks and each.tag != "aside"]
+    headline = next((each.blocks[0].text for each in found if each.tag == "h1"), "")
+    if tree.xpath("count(//*)") <= _MAX_ELEMENTS:
+        found = _main_part(tree, found)
     # A title that begins with the main heading goes on with the site's name.
-    title = reading.title if reading.title and title.startswith(reading.title) else title
-    return Reading(blocks, title or reading.title, date=dates[0], top=top)
+    title = headline if headline and title.startswith(headline) else title
+    return Reading(rejoin(under_headings(found)), title or headline, date=str(dates[0]), top=top)

@@ -2,126 +2,69 @@
 
 import re
 from collections.abc import Iterator
+from html import escape
 from typing import Any
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+import pyromark
+from pyromark import Options
 
 from storm.core.errors import SourceError
 from storm.core.hygiene import strip_markers
-from storm.sources.formats.blocks import SENTENCE_END, Block, Reading, rejoin, row_text, text_of
+from storm.sources.formats import marks
+from storm.sources.formats.blocks import SENTENCE_END, Block, Reading, rejoin, text_of
 from storm.sources.formats.front_matter import labelled, split_front_matter
+from storm.sources.formats.rows import guessed_depth, header_depth, rows_in
 
 MAX_NESTING = 60  # a level of a list takes two
 # A page with this many menu entries was scraped, so its stray labels are furniture too.
 _SCRAPED = 10
 
-
-class _Parser(MarkdownIt):
-    def normalizeLink(self, url: str) -> str:
-        return url  # addresses are thrown away, and tidying them is most of the parsing time
-
-
-_INLINE = _Parser("commonmark", {"maxNesting": 10}).enable("strikethrough")
-_BLOCKS = _Parser("commonmark", {"maxNesting": MAX_NESTING}).enable("table").disable("inline")
-
-_MARKUP = re.compile(r"[\[*_`<\\&~]")
-_EMPHASIS = re.compile(r"(\*\*?)(?=\w)([^*]+)(?<=\w)\1")
-_TARGET = r"\((?:[^()\n]|\([^()\n]*\))*+\)"
-_IMAGE = re.compile(rf"!\[[^\[\]]*\]{_TARGET}")
-_ONLY_LINKS = re.compile(rf"(?:[\s|*_·•/-]*+\[[^\[\]]*\]{_TARGET})*+[\s|*_]*")
-# A line of links with nothing under it. Blanking these first halves the time for a scraped page.
-_MENU_LINE = re.compile(
-    r"^(?P<fence>```|~~~)(?s:.*?)^(?P=fence)"
-    rf"|^(?P<indent> *)[*+-] +(?:\[[^\[\]\n]*\]{_TARGET} *)++$"
-    r"(?=\s*\n(?!(?P=indent) ) *[*+-] |\n\n\S)",
+_PARSER = pyromark.Markdown(
+    options=Options.ENABLE_TABLES | Options.ENABLE_STRIKETHROUGH | Options.ENABLE_FOOTNOTES
+)
+_CONTAINERS = ("List", "Item", "BlockQuote", "FootnoteDefinition")
+_INLINE = ("Emphasis", "Strong", "Strikethrough", "Link", "Image")
+_NOTE_LINK = re.compile(r"\^?\[?\d{1,3}\]?")
+_CODE = r"^ *(?P<fence>```|~~~)(?s:.*?)(?:^ *(?P=fence)|\Z)|`[^`\n]*`"
+# Obsidian's comments and MDX's. "100%% of" in a format string opens none.
+_COMMENT = re.compile(rf"{_CODE}|(?P<comment>(?<!\d)%%(?s:.*?)%%|\{{/\*[^*]*\*/\}})", re.M)
+_WIKILINK = re.compile(
+    rf"{_CODE}|(?P<embed>!?)\[\[(?P<page>[^\[\]|\n]+?)(?:\\?\|(?P<label>[^\[\]\n]+))?\]\](?!\()",
     re.M,
 )
-_NOTE_LINK = re.compile(r"\[?\d{1,3}\]?")
-_OBSIDIAN = re.compile(r"`[^`]*`|%%.*?%%|(!?)\[\[([^\[\]|]+?)(?:\\?\|([^\[\]]+))?\]\](?!\()", re.S)
-_LEADER = re.compile(r"^(?:\[![\w-]+\][+-]?|\[[ xX]\]|\[\^[\w-]+\]:)\s+")
+_CALLOUT = re.compile(r"^\[![\w-]+\][+-]?\s+")
+# Others are text, as in `List<String>`.
 _TAG = re.compile(
-    r"</?(a|abbr|b|big|br|center|cite|code|del|div|em|font|i|img|ins|kbd|li|mark|p|s|small|span"
-    r"|strong|sub|sup|u|ul)\b|<!--",
+    r"</?(?:a|abbr|b|bdi|big|br|center|cite|code|data|del|dfn|div|em|font|i|img|ins|kbd|li|mark"
+    r"|math|m(?:[ino]|row|frac|sqrt|su[bp]|subsup|text)|ol|p|q|r[bpt]|ruby|s|samp|small|span|strike"
+    r"|strong|sub|sup|tt|u|ul|var|wbr)(?![\w-])|<!--|</(?:time|script|style)|<(?:time|input) ",
     re.I,
 )
-_HIDDEN = re.compile(r"\shidden\b|display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_WRAPPER = re.compile(r"<(div|section|del|s|strike|span|details|template)\b", re.I)
+_OPERAND = re.compile(rb"[\w)]\*[\w(][^*]*\*[\w(]|[\w)]\*\*\d[^*]*\*\*\d|.?__[a-z]+__.?", re.S)
+
+
+class _Tag(str):
+    """HTML in a line of text."""
+
+
+def _without_comment(match: re.Match[str]) -> str:
+    return "\n" * match[0].count("\n") if match["comment"] else match[0]
 
 
 def _wikilink(match: re.Match[str]) -> str:
-    if match[0].startswith("%%") or match[1]:
-        return ""
-    if not match[2] or not re.search(r"[^\W\d]", match[0]):
+    if not match["page"] or not re.search(r"[^\W\d]", match[0]):
         return match[0]
-    return match[3] or match[2].replace("#", " ").strip()
+    return "" if match["embed"] else match["label"] or match["page"].replace("#", " ").strip()
 
 
-def _tag_text(tag: str) -> str:
-    if not (known := _TAG.match(tag)):
-        return tag  # as in `List<String>`
-    name = known[0].lower()
-    return "^" if name == "<sup" else " " if name in ("<br", "<li", "<p") else ""
+def _joined(parts: list[str]) -> str:
+    if _Tag not in map(type, parts):
+        return " ".join("".join(parts).split())
+    from storm.sources.formats.elements import text_in, visible
 
-
-def _plain(source: str, env: dict[str, Any]) -> tuple[str, bool]:
-    """The text of one block, and whether it is mostly links."""
-    if "[[" in source or "%%" in source:
-        source = _OBSIDIAN.sub(_wikilink, source)
-    source = _LEADER.sub("", source)
-    # Most blocks hold no markup but simple emphasis, and the inline parser is slow.
-    simple = _EMPHASIS.sub(r"\2", source) if "*" in source else source
-    if not _MARKUP.search(simple):
-        return " ".join(simple.split()), False
-    parts: list[str] = []
-    linked, link_start, skip_until = 0, 0, ""
-    for token in _INLINE.parseInline(source, env)[0].children or ():
-        if skip_until:
-            skip_until = "" if skip_until in (token.type, token.content.lower()) else skip_until
-        elif token.type == "text":
-            parts.append(token.content)
-        elif token.type == "code_inline":
-            parts.append(f"`{token.content}`")
-        elif token.type in ("softbreak", "hardbreak", "image"):
-            parts.append(" ")
-        elif token.type == "s_open":
-            skip_until = "s_close"  # struck out, so no longer claimed
-        elif token.type == "html_inline":
-            tag = _TAG.match(token.content)
-            if tag and tag[1] and _HIDDEN.search(token.content):
-                skip_until = f"</{tag[1].lower()}>"
-            else:
-                parts.append(_tag_text(token.content))
-        elif token.type == "link_open":
-            link_start = len(parts)
-            parts.append("#" if "#" in str(token.attrs["href"]) else "")
-        elif token.type == "link_close":
-            anchor, label = parts[link_start], "".join(parts[link_start + 1 :])
-            parts[link_start:] = [] if anchor and _NOTE_LINK.fullmatch(label) else [label]
-            linked += len(label)
-    text = " ".join(re.sub(r"\^(?=\[|\s|$)", "", "".join(parts)).split())
-    if re.search(r"\]\(https?://", text) and "`" not in text:
-        return text, True  # links inside links: a teaser that no parser can take apart
-    is_sentence = SENTENCE_END.search(text[-8:]) and len(text) - linked > 12
-    return text, linked > 0.6 * len(text) and not is_sentence
-
-
-def _rows(tokens: Iterator[Token], env: dict[str, Any], heading: str) -> Iterator[Block]:
-    columns: list[str] | None = None
-    cells: list[tuple[str, bool]] = []
-    line = None
-    for token in tokens:
-        if token.type == "table_close":
-            return
-        if token.type == "tr_open":
-            cells, line = [], token.map[0] + 1 if token.map else None
-        elif token.type == "inline":
-            cells.append(_plain(token.content, env))
-        elif token.type == "tr_close":
-            texts = [text for text, _ in cells]
-            if columns is None:
-                columns = texts
-            elif not all(is_link for text, is_link in cells if text):
-                yield Block(row_text(columns, texts), "row", heading, line=line)
+    tree = visible("<div>" + "".join(p if isinstance(p, _Tag) else escape(p) for p in parts))
+    return "" if tree is None else text_in(tree)
 
 
 def _is_label(block: Block) -> bool:
@@ -132,52 +75,206 @@ def _is_label(block: Block) -> bool:
     )
 
 
-def require_shallow(token: Token) -> None:
-    """At its limit of nesting, the parser would silently drop the rest."""
-    if token.level >= MAX_NESTING - 1 and token.map:
-        line = token.map[0] + 1
-        raise SourceError(f"its lists or quotes nest too deep on line {line}. Flatten them.")
+class _Reader:
+    """Turns the parser's events into blocks as they come, so that no tree is kept."""
+
+    def __init__(self, text: str) -> None:
+        self.source = text.encode(errors="replace")
+        self.events: Iterator[tuple[Any, Any]] = _PARSER.events_with_range(
+            self.source.decode(), merge_text=True
+        )
+        self.blocks: list[Block] = []
+        self.title = self.heading = ""
+        self.menus = 0
+        self.within: list[str] = []
+        self.plan_depth = 0  # of the unticked item that is open
+        self.hidden_until = 0  # the end of a hidden element that holds Markdown
+        self.counted = (0, 1)  # an offset, and its line
+        self.parts: list[str] = []
+        self.start = self.linked = 0  # of the text in `parts`: its offset, and how much is links
+
+    def line_at(self, offset: int) -> int:
+        known, line = self.counted
+        self.counted = offset, line + self.source.count(b"\n", known, offset)
+        return self.counted[1]
+
+    def until_end(self) -> Iterator[tuple[str, Any, Any]]:
+        """The events inside the element that has just started: their kind, value and range."""
+        depth = 1
+        for event, place in self.events:
+            kind, value = (event, None) if isinstance(event, str) else event.popitem()
+            depth += (kind == "Start") - (kind == "End")
+            if not depth:
+                return
+            yield kind, value, place
+
+    def inline(self, kind: str, value: Any, place: Any, opened: list[tuple[int, str]]) -> None:
+        """Add one event to the text. `opened` has each open mark's place in it, and its sign."""
+        parts = self.parts
+        if kind == "Text":
+            parts.append(value)
+        elif kind == "Start":
+            sign = ""
+            if isinstance(value, dict):
+                sign = "image" if "Image" in value else "link"
+                sign = "anchor" if "#" in value.get("Link", {}).get("dest_url", "") else sign
+            else:
+                start, end = place["start"], place["end"]
+                if value == "Strikethrough":
+                    sign = "struck" if self.source.startswith(b"~~", start) else "~"
+                elif end - start < 200 and _OPERAND.fullmatch(self.source, start - 1, end + 1):
+                    sign = chr(self.source[start]) * (1 + (value == "Strong"))  # 5*3*2, __init__
+            opened.append((len(parts), sign))
+        elif kind == "End":
+            at, sign = opened.pop()
+            if sign in ("link", "anchor"):
+                label = "".join(parts[at:])
+                self.linked += len(label)
+                sign = "struck" if sign == "anchor" and _NOTE_LINK.fullmatch(label) else ""
+            if sign in ("image", "struck"):
+                parts[at:] = [" "] if sign == "image" else []
+            elif sign:
+                parts[at:] = [sign, *parts[at:], sign]
+        elif kind == "Code":
+            parts.append(f"`{value}`")
+        elif kind == "InlineHtml":
+            parts.append(_Tag(value) if _TAG.match(value) or value == "<time>" else value)
+        elif kind != "FootnoteReference":
+            parts.append(" ")
+
+    def take_text(self) -> tuple[str, bool]:
+        """The text so far, and whether it is mostly links."""
+        text, linked = _joined(self.parts), self.linked
+        self.parts, self.linked = [], 0
+        if "](http" in text and "`" not in text:
+            return text, True  # links inside links: a teaser that no parser can take apart
+        if linked <= 0.6 * len(text) and text:
+            return text, False
+        return text, not (SENTENCE_END.search(text[-8:]) and len(text) - linked > 12)
+
+    def text_until_end(self) -> tuple[str, bool]:
+        opened: list[tuple[int, str]] = []
+        for event in self.until_end():
+            self.inline(*event, opened)
+        return self.take_text()
+
+    def end_paragraph(self) -> None:
+        if not self.parts:
+            return
+        text, is_menu = self.take_text()
+        self.menus += is_menu
+        text, is_plan = marks.task(_CALLOUT.sub("", text))
+        if is_plan and not self.plan_depth:
+            self.plan_depth = len(self.within)
+        if not is_menu:
+            text = marks.as_plan(text) if is_plan or self.plan_depth else text
+            self.add(Block(text, "item" if "Item" in self.within else "prose"), self.start)
+
+    def add(self, block: Block, offset: int) -> None:
+        if offset >= self.hidden_until:
+            heading, line = block.heading or self.heading, self.line_at(offset)
+            self.blocks.append(Block(block.text, block.kind, heading, line=line))
+
+    def table(self) -> None:
+        grid: list[list[str]] = []
+        offsets: list[int] = []
+        for event, place in self.events:
+            if "End" in event:
+                break
+            cells = []
+            while "Start" in next(self.events)[0]:
+                cells.append(self.text_until_end())
+            if not grid or not all(is_link for _, is_link in cells):
+                grid.append([text for text, _ in cells])
+                offsets.append(place["start"])
+        # Markdown demands a header, so converters leave it empty or put a title there.
+        top = int(len(grid) > 2 and not any(grid[0][len(grid[0]) > 2 :]))
+        title = ": ".join(filter(None, (self.heading, grid[0][0]))) if top else ""
+        grid = grid[top:]
+        for at, text in rows_in(grid, guessed_depth(grid) if top else header_depth(grid, 1)):
+            self.add(Block(text, "row", title), offsets[at + top])
+
+    def html(self, start: int, end: int) -> None:
+        from storm.sources.formats.elements import found_in, is_heading, under_headings, visible
+
+        text = "".join(value for _, value, _ in self.until_end())
+        wrapper = _WRAPPER.match(text.lstrip())
+        if start < self.hidden_until:
+            return
+        # A blank line ends the block of HTML, but not its element.
+        if wrapper and "</" + wrapper[1] not in text and not found_in(visible(f"{text}probe")):
+            depth, self.hidden_until = 1, len(self.source)
+            for tag in re.compile(rb"<(/?)%b\b" % wrapper[1].encode()).finditer(self.source, end):
+                depth += -1 if tag[1] else 1
+                if not depth:
+                    self.hidden_until = tag.end()
+                    break
+        if text.lstrip()[:6].lower() == "<table" and "</table" not in text.lower():
+            closing = self.source.find(b"</table>", end, end + 200_000)
+            text += self.source[end : max(closing, end)].decode()
+            end = max(closing, end)
+        tree = visible(text)
+        found = [] if tree is None else found_in(tree)
+        for block in under_headings(found, self.heading):
+            self.add(block, start)
+        self.hidden_until = max(self.hidden_until, end)
+        for each in filter(is_heading, found):
+            self.heading = each.blocks[0].text
+
+    def block(self, name: str, value: Any, place: Any) -> None:
+        start = place["start"]
+        if name in _CONTAINERS:
+            self.within.append(name)
+            if len(self.within) >= MAX_NESTING:
+                raise too_deep(self.line_at(start))
+        elif name == "Heading":
+            heading = strip_markers(self.text_until_end()[0])
+            self.heading = heading if start >= self.hidden_until else self.heading
+            self.title = self.title or (self.heading if value[name]["level"] == "H1" else "")
+        elif name == "Table":
+            self.table()
+        elif name == "HtmlBlock":
+            self.html(start, place["end"])
+        elif name == "CodeBlock":
+            code = "".join(text for _, text, _ in self.until_end())
+            if value[name] == "Indented" and "](" in code:
+                self.menus += 1  # an over-indented menu
+            else:
+                self.add(Block(code.rstrip("\n"), "code"), start)
+
+    def read(self) -> Reading:
+        opened: list[tuple[int, str]] = []
+        for event, place in self.events:
+            kind, value = (event, None) if isinstance(event, str) else event.popitem()
+            name = next(iter(value)) if isinstance(value, dict) else value
+            if kind == "Rule":
+                self.end_paragraph()
+                continue
+            if kind not in ("Start", "End") or name in _INLINE:
+                self.start = self.start if self.parts else place["start"]
+                self.inline(kind, value, place, opened)
+                continue
+            self.end_paragraph()
+            if kind == "Start":
+                self.block(name, value, place)
+            elif name in _CONTAINERS:
+                self.plan_depth *= self.plan_depth < len(self.within)
+                self.within.pop()
+        blocks = rejoin(self.blocks)
+        return Reading([b for b in blocks if self.menus < _SCRAPED or not _is_label(b)], self.title)
+
+
+def too_deep(line: int) -> SourceError:
+    return SourceError(f"its lists or quotes nest too deep on line {line}. Flatten them.")
 
 
 def read_body(text: str) -> Reading:
     """Markdown that has no front matter."""
-    env: dict[str, Any] = {}
-    blocks: list[Block] = []
-    title = heading = ""
-    depth = 0
-    menus = sum(not match["fence"] for match in _MENU_LINE.finditer(text))
-    text = _MENU_LINE.sub(lambda match: match[0] if match["fence"] else "", text)
-    tokens = iter(_BLOCKS.parse(text, env))
-    for token in tokens:
-        line = token.map[0] + 1 if token.map else None
-        require_shallow(token)
-        if token.type in ("list_item_open", "list_item_close"):
-            depth += token.nesting
-        elif token.type == "heading_open":
-            heading = strip_markers(_plain(next(tokens).content, env)[0])
-            title = title or (heading if token.tag == "h1" else "")
-        elif token.type == "table_open":
-            blocks.extend(_rows(tokens, env, heading))
-        elif token.type == "code_block" and "](" in token.content:
-            menus += 1  # an over-indented menu
-        elif token.type in ("fence", "code_block"):
-            blocks.append(Block(token.content.rstrip("\n"), "code", heading, line=line))
-        elif token.type == "html_block":
-            from storm.sources.formats.html import fragment_blocks
-
-            blocks.extend(
-                b._replace(heading=heading, line=line) for b in fragment_blocks(token.content)
-            )
-        elif token.type == "inline":
-            if _ONLY_LINKS.fullmatch(_IMAGE.sub("", token.content)):
-                menus += 1
-                continue
-            plain, is_menu = _plain(token.content, env)
-            menus += is_menu
-            if plain and not is_menu:
-                blocks.append(Block(plain, "item" if depth else "prose", heading, line=line))
-    blocks = rejoin(blocks)
-    return Reading([b for b in blocks if menus < _SCRAPED or not _is_label(b)], title)
+    if "%%" in text or "{/*" in text:
+        text = _COMMENT.sub(_without_comment, text)
+    if re.search(r"\[\[[^\d\[]|\[\[\d[^\]]{3}", text):
+        text = _WIKILINK.sub(_wikilink, text)
+    return _Reader(text).read()
 
 
 def read(data: bytes) -> Reading:
