@@ -1,25 +1,28 @@
 """Cited Markdown, whichever tool wrote it, as statements with what each one cites."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate, islice, pairwise
 from typing import Any, NamedTuple
 
 from storm.core.words import split_sentences, words
 from storm.render.text import GENERATED
 from storm.sources.formats.front_matter import split_front_matter
 from storm.sources.formats.markdown import MAX_NESTING, too_deep
+from storm.verify.entries import Block, split_references
 from storm.verify.inline import SLOT, Citation, Inline, flatten, parser
 
 _REFERENCES = re.compile(
     r"[\W\d]*(?:(?:key |notes and )?(?:references?|sources?|citations)(?: cited| used)?"
-    r"|bibliography|works cited|footnotes|endnotes|further reading|external links|see also)\W*",
+    r"|bibliography|works cited|footnotes|endnotes|further reading|external links|see also"
+    r"|quellen|literatur|einzelnachweise|références|referencias|fuentes|参考文献|参考资料)\W*",
     re.IGNORECASE,
 )
 # storm's remarks about its own run claim nothing about the subject.
 _OWN_SECTIONS = ("Source Inventory", "Models Used")
 _OWN_REMARK = re.compile(r"Note: |The sources state no problem")
-_PATH = re.compile(r"`([^`]+)`|(\S+\.[A-Za-z][A-Za-z0-9]{0,7}(?:[#:][\w=-]+)?)(?=[\s.,;)]|$)")
 _CREDIT = re.compile(r"\W*(?:sources?\W*|sources?:.{0,60})?", re.IGNORECASE)
 
 
@@ -39,18 +42,9 @@ class Cited(NamedTuple):
 
 
 @dataclass
-class _Block:
-    inline: Inline
-    line: int
-    key: str = ""  # the number of its list item, or its footnote's name
-    in_references: bool = False
-    label: str = ""
-
-
-@dataclass
 class _Reading:
     title: str = ""
-    blocks: list[_Block] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
     references: dict[str, str] = field(default_factory=dict)
 
 
@@ -98,11 +92,13 @@ def _read(text: str, ours: bool) -> _Reading:
                 columns = [cell.text.replace(SLOT, "") for cell in cells]
             elif not skipped:
                 row, label = _row(columns, cells)
-                reading.blocks.append(_Block(row, line, "", bool(references_level), label))
+                reading.blocks.append(Block(row, line, "", bool(references_level), label))
             cells = []
         elif token.type in ("inline", "html_block"):
             is_html, opener = token.type == "html_block", tokens[index - 1]
-            inline = flatten(markdown.parseInline(token.content, env)[0] if is_html else token)
+            inline = flatten(
+                markdown.parseInline(token.content, env)[0] if is_html else token, ours
+            )
             first, _, rest = inline.text.strip().partition("\n")
             if not is_html and opener.tag in ("th", "td"):
                 cells.append(inline)
@@ -115,88 +111,45 @@ def _read(text: str, ours: bool) -> _Reading:
                 skipped = ours and first in _OWN_SECTIONS
             elif SLOT not in first and not keys and _REFERENCES.fullmatch(first):
                 references_level = 6
-                reading.blocks.append(_Block(inline._replace(text=rest), line, "", True))
+                reading.blocks.append(Block(inline._replace(text=rest), line, "", True))
             elif inline.citations or not re.fullmatch(r"([*_]+)[^*_]+(?<![.!])\1:?", token.content):
                 key = keys[-1] if keys else ""
-                reading.blocks.append(_Block(inline, line, key, bool(references_level)))
+                reading.blocks.append(Block(inline, line, key, bool(references_level)))
     for label, definition in env.get("references", {}).items():
         reading.references[label] = definition["href"]
     return reading
 
 
-def _target(inline: Inline) -> str:
-    """What a reference points to: its first link, or else something that looks like a path."""
-    linked = next((citation.target for citation in inline.citations if citation.target), "")
-    paths = [
-        code or bare.lstrip("(<") for code, bare in _PATH.findall(inline.text.replace(SLOT, ""))
-    ]
-    return linked or (paths[-1] if paths else "")
-
-
-def _lines(inline: Inline) -> Iterator[Inline]:
-    citations = iter(inline.citations)
-    for text in inline.text.split("\n"):
-        yield Inline(text, tuple(next(citations) for _ in range(text.count(SLOT))))
-
-
-def _entries(block: _Block) -> dict[str, str]:
-    """The references that a block defines."""
-    if block.key.startswith("^") or (block.key and block.in_references):
-        return {block.key: _target(block.inline)}
-    entries: dict[str, str] = {}
-    key = ""
-    for line in _lines(block.inline):
-        if line.text.lstrip().startswith(SLOT) and line.citations[0].key:
-            key = line.citations[0].key
-        if key:
-            entries[key] = entries.get(key) or _target(line)
-        elif not block.in_references:
-            break
-    return entries if block.in_references or all(entries.values()) else {}
-
-
-def _unheaded_list(blocks: list[_Block]) -> list[_Block]:
-    """A closing numbered list of links: the references, under a heading in any language."""
-    closing: list[_Block] = []
-    for block in reversed(blocks):
-        marked = any(citation.key for citation in block.inline.citations)
-        if not block.key.isdigit() or marked or not _target(block.inline):
-            break
-        closing.append(block)
-    return closing
-
-
-def _sentences(block: _Block, ours: bool) -> Iterator[tuple[str, int, list[Citation]]]:
+def _sentences(block: Block, ours: bool) -> Iterator[tuple[str, int, list[Citation]]]:
     """Each sentence with its line. A citation belongs to the sentence before it."""
     citations = iter(block.inline.citations)
     # storm writes one sentence a line. Elsewhere a marker after a full stop settles a doubt.
     end = r"\n" if ours else r"(?<=[.!?”\"]\ue000)\s+(?=[A-Z])"
-    position = 0
-    for part in [block.inline.text] if block.label else re.split(end, block.inline.text):
-        position = block.inline.text.find(part, position)
-        first_line = block.line + block.inline.text.count("\n", 0, position)
-        position += len(part)
+    text = block.inline.text
+    position, line = 0, block.line
+    for part in [text] if block.label else re.split(end, text):
+        found = text.find(part, position)
+        line += text.count("\n", position, found)
+        position = found + len(part)
         pieces = [piece.rstrip(" ") for piece in part.split(SLOT)]
-        plain, offsets = "", []
-        for piece in pieces:
-            plain += piece
-            offsets.append(len(plain))
-        offsets.pop()
+        plain, offsets = "".join(pieces), list(accumulate(map(len, pieces[:-1])))
         flat = plain.replace("\n", " ")
         whole = block.label or (ours and SLOT not in part.rstrip(SLOT))
         sentences = [flat.strip()] if whole else split_sentences(flat) or [""]
-        done = 0
-        for number, sentence in enumerate(sentences, 1):
-            start = flat.find(sentence, done)
-            done = start + len(sentence)
-            limit = len(flat) - len(flat[done:].lstrip()) if number < len(sentences) else len(flat)
-            taken = sum(offset <= limit for offset in offsets)
-            del offsets[:taken]
-            line = first_line + plain.count("\n", 0, start)
-            yield " ".join(sentence.split()), line, [next(citations) for _ in range(taken)]
+        starts, done = [], 0
+        for sentence in sentences:
+            starts.append(flat.find(sentence, done))
+            done = starts[-1] + len(sentence)
+        line += plain.count("\n", 0, starts[0])
+        given = 0
+        for sentence, (start, limit) in zip(sentences, pairwise([*starts, len(flat)]), strict=True):
+            reached = bisect_right(offsets, limit)
+            yield " ".join(sentence.split()), line, list(islice(citations, reached - given))
+            line += plain.count("\n", start, limit)
+            given = reached
 
 
-def _statements(block: _Block, references: dict[str, str], ours: bool) -> Iterator[Statement]:
+def _statements(block: Block, references: dict[str, str], ours: bool) -> Iterator[Statement]:
     found: list[tuple[str, int, list[Citation]]] = []
     for text, line, citations in _sentences(block, ours):
         if not _CREDIT.fullmatch(text):
@@ -222,17 +175,7 @@ def read_cited(text: str) -> Cited:
     fields, body = split_front_matter(text.removeprefix("\ufeff"))
     ours = GENERATED in body
     reading = _read(body, ours)
-    marked = any(citation.key for block in reading.blocks for citation in block.inline.citations)
-    if marked and not any(block.in_references for block in reading.blocks):
-        for block in _unheaded_list(reading.blocks):
-            block.in_references = True
-    prose = []
-    for block in reading.blocks:
-        entries = _entries(block)
-        for key, target in entries.items():
-            reading.references[key] = reading.references.get(key) or target
-        # A cited sentence is checked wherever it stands, even under "Sources".
-        if not entries and (not block.in_references or any(c.key for c in block.inline.citations)):
-            prose.append(block)
-    statements = [s for block in prose for s in _statements(block, reading.references, ours)]
+    prose, listed = split_references(reading.blocks)
+    references = listed | reading.references
+    statements = [s for block in prose for s in _statements(block, references, ours)]
     return Cited(reading.title or fields.get("title", ""), statements)

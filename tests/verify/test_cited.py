@@ -31,6 +31,16 @@ def cited(text):
         f"Gates rise.[[1]]({A}) Ships wait. [2]({B})",
         f"Gates rise ({A}). Ships wait. Source: {B}",
         f'<p><a href="{A}">Gates</a> rise.</p>\n\n> Ships [wait][b].\n\n[b]: {B}',
+        f"Gates rise[3]. Ships wait[4].\n\n[1] [3] a.example\n{A}\n[2] [4] [PDF] B [9] | C\n{B}",
+        f"Gates rise[3]. Ships wait[2].\n\n[1] [3] On gates\n\n{A}\n\n[2] On ships\n\n{B}",
+        f"Gates rise.[1] Ships wait.[2]\n\n[1]({A})\n[2]({B})",
+        f"Gates rise.[1] Ships wait.[2]\n\n- [[1]]({A}) On gates\n- [2. On ships]({B})",
+        f"Gates rise.[1] Ships wait.[2]\n\nSources:\n[1] {A} [2] {B}",
+        f"Gates rise.[1] Ships wait.[2]\n\n## References\n{A}\n{B}",
+        f"Gates rise【1†L4-L9】. Ships wait.【2】\n\n【1】概况：{A}。\n［2］船（{B}），2020年",
+        f"[cite_start]Gates rise [cite: 1]. Ships wait [web:2].\n\n[1] {A}\n[2] {B}",
+        f"Gates rise<sup>1</sup>. Ships wait.²\n\n<sup>1</sup> {A}\n\n² {B}",
+        f'Gates rise.<sup><a href="#r">1</a></sup> Ships wait.<sup>[2]({B})</sup>\n\n1. {A}',
         f"---\ntitle: T\n---\n- **Gates** rise.[1]\n- Ships wait.[2]\n\n[1] {A}\n\n[2] {B}",
     ],
 )
@@ -38,7 +48,10 @@ def test_every_citation_style_reads_alike(text):
     assert cited(text) == [(ONE, A), (TWO, B)]
 
 
-@pytest.mark.parametrize("markers", ["[1][2]", "[1, 2]", "[1-2]", " [1], [2]"])
+@pytest.mark.parametrize(
+    "markers",
+    ["[1][2]", "[1, 2]", "[1-2]", " [1], [2]", "【1，2】", "[cite: 1, 2]", "<sup>1,2</sup>"],
+)
 def test_a_sentence_may_cite_several(markers):
     assert cited(f"{ONE}{markers}\n\n[1]: {A}\n[2]: {B}") == [(ONE, A, B)]
 
@@ -51,6 +64,20 @@ def test_a_reference_may_be_a_path(entry):
 def test_a_marker_without_a_readable_reference_dangles():
     text = f"{ONE}[1] {TWO}[5][^x]\n\n## References\n\n1. Smith, A book, 1999."
     assert cited(text) == [(ONE, "[1]"), (TWO, "[5]", "[^x]")]
+
+
+def test_a_list_without_numbers_resolves_nothing_if_it_is_too_short():
+    assert cited(f"{ONE}[1][3]\n\n## References\n\n- {A}\n- {B}") == [(ONE, "[1]", "[3]")]
+
+
+def test_a_power_is_no_marker():
+    text = f"It has 2<sup>16</sup> slots on 4 m².<sup>1</sup>\n\n[1] {A}"
+    assert cited(text) == [("It has 2^16 slots on 4 m².", A)]
+
+
+def test_other_languages_keep_their_sentences():
+    text = "Sie kam am 7. März an [1]. Das kostete 3 Mio. Euro [1].\n\n[1] 概况：a.md。"
+    assert cited(text) == [("Sie kam am 7. März an.", "a.md"), ("Das kostete 3 Mio. Euro.", "a.md")]
 
 
 def test_code_is_no_claim_and_no_marker():
@@ -107,6 +134,7 @@ def test_markers_stay_with_their_sentence(marks, before_stop, footnotes):
 
 
 PIECES = ["[1]", "[^a]", "[^a]: ", "\n", "\n\n", "1. ", "- ", "|", "|-|\n", "`", "(", ")", "[", "]"]
+PIECES += ["<sup>", "</sup>", "【2】", "²", "1", "[1](a.md)", "<a href='#'>"]
 PIECES += [A, "Word. ", "# ", "References", "<a href='x'>", "</a>", "\ue000", "&#xe000;", "\\", " "]
 
 

@@ -10,6 +10,7 @@ import lxml.html
 from lxml.etree import ParserError
 
 from storm.core.errors import SourceError
+from storm.core.words import STOP_WORDS
 from storm.sources.formats import marks
 from storm.sources.formats.blocks import Block
 from storm.sources.formats.rows import Cell, guessed_depth, header_depth, rows_in, spread
@@ -173,13 +174,15 @@ class _Reader:
         if tag == "br":
             follows = (node.tail or "").strip()
             is_double = not follows and getattr(node.getnext(), "tag", "") == "br"
-            if is_double or (self.in_cell and not follows[:1].islower()):
+            is_wrap = follows[:1].islower() or before.rpartition(" ")[2] in STOP_WORDS
+            if is_double or (self.in_cell and not is_wrap and node.getparent().tag != "th"):
                 self.end_block()
             return " "
         if tag == "a" and "#" in node.get("href", ""):
             is_note = node.find("sup") is not None or "note" in node.get("class", "")
             is_note = is_note or node.get("role") == "doc-noteref"
-            return "" if is_note and len(node.text_content()) < 6 else None
+            label = node.text_content().strip("\ufe0e")
+            return "" if (is_note and len(label) < 6) or label in ("^", "↑", "↩", "¶") else None
         if tag == "sup":
             if node.xpath('.//a[contains(@href, "#")]'):
                 return ""
@@ -234,7 +237,8 @@ def _table(table: Element) -> list[Block] | None:
     lines += [row.xpath("th|td") for row in table.xpath("tfoot/tr")]
     has_names = any(cell.tag == "th" for cells in lines[:3] for cell in cells)
     holds_page = not has_names and table.xpath("boolean(.//table|.//h1|.//h2|.//pre|.//td/p[3])")
-    if table.get("role") == "presentation" or holds_page or max(map(len, lines), default=0) < 2:
+    wide = sum(len(cells) > 1 for cells in lines)
+    if table.get("role") == "presentation" or wide < (4 if holds_page else 1):
         return None
     grid = spread(
         [

@@ -58,12 +58,12 @@ def _wikilink(match: re.Match[str]) -> str:
     return "" if match["embed"] else match["label"] or match["page"].replace("#", " ").strip()
 
 
-def _joined(parts: list[str]) -> str:
+def _joined(parts: list[str], tag: str) -> str:
     if _Tag not in map(type, parts):
         return " ".join("".join(parts).split())
     from storm.sources.formats.elements import text_in, visible
 
-    tree = visible("<div>" + "".join(p if isinstance(p, _Tag) else escape(p) for p in parts))
+    tree = visible(f"<{tag}>" + "".join(p if isinstance(p, _Tag) else escape(p) for p in parts))
     return "" if tree is None else text_in(tree)
 
 
@@ -142,9 +142,9 @@ class _Reader:
         elif kind != "FootnoteReference":
             parts.append(" ")
 
-    def take_text(self) -> tuple[str, bool]:
+    def take_text(self, tag: str = "div") -> tuple[str, bool]:
         """The text so far, and whether it is mostly links."""
-        text, linked = _joined(self.parts), self.linked
+        text, linked = _joined(self.parts, tag), self.linked
         self.parts, self.linked = [], 0
         if "](http" in text and "`" not in text:
             return text, True  # links inside links: a teaser that no parser can take apart
@@ -152,11 +152,11 @@ class _Reader:
             return text, False
         return text, not (SENTENCE_END.search(text[-8:]) and len(text) - linked > 12)
 
-    def text_until_end(self) -> tuple[str, bool]:
+    def text_until_end(self, tag: str = "div") -> tuple[str, bool]:
         opened: list[tuple[int, str]] = []
         for event in self.until_end():
             self.inline(*event, opened)
-        return self.take_text()
+        return self.take_text(tag)
 
     def end_paragraph(self) -> None:
         if not self.parts:
@@ -183,15 +183,17 @@ class _Reader:
                 break
             cells = []
             while "Start" in next(self.events)[0]:
-                cells.append(self.text_until_end())
+                cells.append(self.text_until_end("td" if grid else "th"))
             if not grid or not all(is_link for _, is_link in cells):
                 grid.append([text for text, _ in cells])
                 offsets.append(place["start"])
-        # Markdown demands a header, so converters leave it empty or put a title there.
+        # Markdown demands a header, so converters leave it empty or put a title or data there.
         top = int(len(grid) > 2 and not any(grid[0][len(grid[0]) > 2 :]))
         title = ": ".join(filter(None, (self.heading, grid[0][0]))) if top else ""
         grid = grid[top:]
-        for at, text in rows_in(grid, guessed_depth(grid) if top else header_depth(grid, 1)):
+        is_numbered = all(row[0].rstrip(".").isdigit() for row in grid[:3])
+        depth = guessed_depth(grid) if top else 0 if is_numbered else header_depth(grid, 1)
+        for at, text in rows_in(grid, depth):
             self.add(Block(text, "row", title), offsets[at + top])
 
     def html(self, start: int, end: int) -> None:

@@ -8,9 +8,12 @@ _NOTE = re.compile(r"\d{1,3}(?: ?[,–-] ?\d{1,3})*,?|[a-z]")
 _ONLY_A_NOTE = re.compile(r"[*†‡§¶]+|\[.*\]|\(\w{1,3}\)|\d\)")
 # A power stands on a figure, a symbol or a unit. After other words, a raised figure is a note's.
 _ENDS_A_PHRASE = re.compile(
-    r"""(?:[.,;:!?%"”’»。，、]|[^\W\d_]{4}|\b(?:1[5-9]|20)\d\d|[\u3040-\u9fff](?<![米里尺])) ?$"""
+    r"""(?:[.,;:!?%"”’»。，、]|[^\W\d_]{3}|\b(?:1[5-9]|20)\d\d|[\u3040-\u9fff](?<![米里尺])) ?$"""
 )
-_LENGTH = re.compile(r"(?:met(?:re|er)|inch|inche|feet|foot|mile|yard|second)s?$", re.I)
+_TAKES_A_POWER = re.compile(
+    r"(?:met(?:re|er)|inche?|feet|foot|mile|yard|second|\b(?:sec|min|mol|sin|cos|tan|log|chi))s?$",
+    re.I,
+)
 _ON_THE_LINE = re.compile(r"st|nd|rd|th|er|re|ère|ème|[®™©°ºª]|TM|SM")
 _BOX = re.compile(r"(?:(?P<empty>\[ \]|[☐□⬜])|\[[xX✓✔]\]|[☑☒✅])\ufe0f? +")
 
@@ -22,7 +25,8 @@ def raised(before: str, text: str) -> str:
         return ""
     if _ON_THE_LINE.fullmatch(text):
         return text
-    if _NOTE.fullmatch(text) and _ENDS_A_PHRASE.search(before) and not _LENGTH.search(before):
+    is_power = _TAKES_A_POWER.search(before) and text in ("2", "3")
+    if _NOTE.fullmatch(text) and _ENDS_A_PHRASE.search(before) and not is_power:
         return ""
     return f"^{text}" if re.fullmatch(r"[-−–+]?(?:[\d.]+|\w)|\d?[-−+]", text) else f"^({text})"
 
