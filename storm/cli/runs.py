@@ -108,6 +108,7 @@ def query(
         typer.echo("No passage holds any of these words.", err=True)
     for match in matches:
         place = (match.page and f", page {match.page}") or (match.line and f", line {match.line}")
+        place = f", {match.place}" if match.place else place
         _show(f"{match.source_id}  {match.url}{place or ''}", f"  {match.text}", "")
 
 

@@ -6,6 +6,7 @@ from storm.core.errors import UsageError
 
 MODULES = {
     "local": ("xllamacpp", "gguf", "onnxruntime", "transformers", "torch"),
+    "formats": ("pypandoc",),
     "slides": ("pptx",),
     "pdf": ("typst",),
     "mcp": ("mcp",),

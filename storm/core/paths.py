@@ -41,13 +41,15 @@ def shipped(folder: str) -> Path:
     return inside if inside.is_dir() else package.parent / folder
 
 
-def decode(data: bytes) -> str | None:
-    """The text of a user's file with Unix line ends, or None if it isn't text."""
+def encoding_of(data: bytes) -> str | None:
     import chardet
 
-    encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)[
-        "encoding"
-    ]
+    return chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+
+
+def decode(data: bytes) -> str | None:
+    """The text of a user's file with Unix line ends, or None if it isn't text."""
+    encoding = encoding_of(data)
     return io.TextIOWrapper(io.BytesIO(data), encoding, "replace").read() if encoding else None
 
 

@@ -23,6 +23,8 @@ def digest(*parts: object) -> str:
 PassageKind = Literal["prose", "item", "row", "code"]
 # Stored only where there is one, so that the hashes of records without it stay as they are.
 LastLine = Annotated[int | None, Field(exclude_if=lambda line: line is None)]
+# Likewise. For what has neither pages nor lines: "slide 4", "sheet Q3, row 12".
+Place = Annotated[str | None, Field(exclude_if=lambda place: place is None)]
 
 
 class Passage(Record):
@@ -41,6 +43,7 @@ class Passage(Record):
     page: int | None = None
     line: int | None = None
     last_line: LastLine = None
+    place: Place = None
 
 
 class Document(Record):
@@ -52,6 +55,8 @@ class Document(Record):
     date: str | None = None
     etag: str | None = None
     last_modified: str | None = None
+    # What was left out or guessed. Each names the file.
+    warnings: tuple[str, ...] = Field(default=(), exclude_if=lambda warnings: not warnings)
 
 
 class Source(Record):
@@ -79,6 +84,7 @@ class Evidence(Record):
     page: int | None = None
     line: int | None = None
     last_line: LastLine = None
+    place: Place = None
 
 
 class Persona(Record):

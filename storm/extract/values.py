@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from storm.core.progress import Progress
-from storm.core.records import Passage, Record
+from storm.core.records import Passage, Place, Record
 from storm.evidence.notes import shorten
 from storm.evidence.quantities import figures
 from storm.extract.schema import Field
@@ -23,6 +23,7 @@ class Cited(Record):
     url: str
     page: int | None
     line: int | None
+    place: Place = None
     inferred: bool  # a yes, a no or a choice that the model read out of the quote
 
 
@@ -83,7 +84,7 @@ def checked(
     for passage, whole in quoted:
         value, inferred = _typed(field, text, whole)
         if value is not None:
-            place = passage.model_dump(include={"url", "page", "line"})
+            place = passage.model_dump(include={"url", "page", "line", "place"})
             return value, [Cited(path=path, value=value, quote=whole, inferred=inferred, **place)]
     cause = "its quote doesn't state it" if quoted else "its quote is not in the source"
     progress.warn(f"Left out '{shorten(text, 10)}' for {path}: {cause}.")

@@ -69,6 +69,7 @@ class Reader:
                 errors.append(str(found))
             elif found and found.passages:
                 documents[name] = found
+                errors += found.warnings
         if not documents and (seen or not lock or not self._checkout.names(uri)):
             raise SourceError(
                 errors[0] if errors else f"{uri} holds no text that storm can use. Check it."

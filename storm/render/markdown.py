@@ -183,7 +183,7 @@ def _place(article: Article, place: Place, titled: bool) -> str:
         for sentence in (article.sentences() if titled else ())
         if not spots.isdisjoint(map(spot, sentence.citations))
     )
-    return escape.link(place.label, place.href, " / ".join(dict.fromkeys(openings)))
+    return escape.link(escape.inline(place.label), place.href, " / ".join(dict.fromkeys(openings)))
 
 
 def _entry(article: Article, reference: Reference) -> str:

@@ -37,23 +37,31 @@ class Reference:
 
     @property
     def places(self) -> list[Place]:
-        """Each cited page and range of lines."""
+        """Each cited page, range of lines, slide, row or time."""
         ranges = sorted(set(filter(None, map(links.line_range, self.evidence))))
-        return [
-            Place(
-                f"p. {page}",
-                links.at_page(self.href, page),
-                tuple(it for it in self.evidence if it.page == page),
-            )
-            for page in self.pages
-        ] + [
-            Place(
-                line_label(lines),
-                links.at_lines(self.href, lines),
-                tuple(it for it in self.evidence if links.line_range(it) == lines),
-            )
-            for lines in ranges
+        named = [
+            Place(line(name), "", tuple(it for it in self.evidence if it.place == name))
+            for name in dict.fromkeys(it.place for it in self.evidence if it.place)
         ]
+        return (
+            named
+            + [
+                Place(
+                    f"p. {page}",
+                    links.at_page(self.href, page),
+                    tuple(it for it in self.evidence if it.page == page),
+                )
+                for page in self.pages
+            ]
+            + [
+                Place(
+                    line_label(lines),
+                    links.at_lines(self.href, lines),
+                    tuple(it for it in self.evidence if links.line_range(it) == lines),
+                )
+                for lines in ranges
+            ]
+        )
 
     @property
     def name(self) -> str:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from storm.core.errors import SourceError, StormError
+from storm.core.extras import installed
 from storm.core.paths import cache_dir
 from storm.core.progress import Progress
 from storm.core.records import Document, Passage, Source, digest
@@ -77,7 +78,8 @@ def _readers_version() -> str:
         "core/words.py",
     )
     files = [file for part in parts for file in sorted(package.glob(part))]
-    return digest([file.read_text(encoding="utf-8") for file in files])[:12]
+    code = [file.read_text(encoding="utf-8") for file in files]
+    return digest(code, installed("formats"))[:12]
 
 
 def _read(path: Path, name: str, status: os.stat_result) -> Document | None:
@@ -98,7 +100,8 @@ def _refresh(index: Index, path: Path, name: str, known: str | None) -> None:
         status = path.stat()
         stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {_readers_version()}"
         if stamp != known:
-            index.put(name, _read(path, name, status), stamp)
+            document = _read(path, name, status)
+            index.put(name, document, stamp, " ".join(document.warnings) if document else None)
     except SourceError as error:
         index.put(name, None, stamp, str(error))
     except OSError as error:  # without a stamp, so that it is tried again next time
@@ -157,7 +160,7 @@ def _update_or_rebuild(file: Path, paths: list[Path], stop: threading.Event) -> 
 async def open_local(
     source: Source, uri: str, exclude: Collection[Path] = ()
 ) -> tuple[Shelf, list[str]]:
-    """A file, folder or glob, perhaps empty, and the cause for each file that can't be read."""
+    """A file, folder or glob, perhaps empty, and the cause for each file not read whole."""
     stop = threading.Event()
     try:
         index = await asyncio.to_thread(_open_index, uri, exclude, stop)
@@ -196,4 +199,6 @@ async def open_shelf(
         return documents
 
     documents = await steps.once("ingest", ["source", FORMAT, source.uri], list[Document], read)
+    for warning in (warning for document in documents for warning in document.warnings):
+        progress.warn(warning)
     return await asyncio.to_thread(Shelf.of_documents, source, documents)

@@ -10,11 +10,13 @@ from urllib.parse import unquote
 
 from storm.core.errors import SourceError
 from storm.core.hygiene import clean, strip_markers
+from storm.core.paths import encoding_of
 from storm.core.records import Document, Passage
 from storm.core.urls import without_secrets
 from storm.core.words import split_sentences
 from storm.sources import dates, walls
 from storm.sources.formats.blocks import Block, Reading
+from storm.sources.formats.typography import with_plans, without_holes
 
 MAX_BYTES = 100 * 2**20
 MAX_TEXT_BYTES = 20 * 2**20
@@ -23,10 +25,17 @@ PASSAGE_CHARACTERS = 1500
 # Each reader is a module of `storm.sources.formats` with `read(data) -> Reading`.
 SUFFIXES = {
     "markdown": ".md .markdown .mdx .mdown .qmd .rmd",
-    "text": ".txt .text .rst .adoc .org .log",
+    "text": ".txt .text .org .log",
     "html": ".html .htm .xhtml",
     "pdf": ".pdf",
-    "word": ".docx",
+    "office": ".docx .docm .xlsx .xlsm .pptx .pptm .ppsx .odt .ods .odp .epub",
+    "notebook": ".ipynb",
+    "latex": ".tex .latex .ltx",
+    "bibtex": ".bib",
+    "rst": ".rst .rest",
+    "asciidoc": ".adoc .asciidoc",
+    "mail": ".eml",
+    "subtitles": ".srt .vtt",
     "table": ".csv .tsv",
     "python": ".py .pyi",
     "code": ".c .h .cc .cpp .hpp .cs .go .rs .java .kt .scala .swift .js .jsx .mjs .ts .tsx .php "
@@ -39,7 +48,17 @@ MEDIA_TYPES = {
     "text/csv": "table",
     "text/tab-separated-values": "table",
     "application/json": "code",
+    "application/x-ipynb+json": "notebook",
+    "application/x-tex": "latex",
+    "text/x-tex": "latex",
+    "text/x-rst": "rst",
+    "message/rfc822": "mail",
+    "text/vtt": "subtitles",
+    "application/x-subrip": "subtitles",
 }
+# These say in their own way how their text is encoded.
+_READ_AS_BYTES = ("pdf", "office", "rtf", "mail")
+_COLOURS = re.compile(rb"\x1b\[[\d;?]*[A-Za-z]")  # a terminal's, which make a log look binary
 _BY_SUFFIX = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 _PAGE = re.compile(rb"\W*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.I)
 # Character sets of the web that can't be told from the common ones, but that a page names.
@@ -55,12 +74,19 @@ def _reader(data: bytes, suffix: str, content_type: str | None) -> str:
     if data[:1024].lstrip().startswith(b"%PDF-"):
         return "pdf"
     if data.startswith(b"PK\x03\x04"):
-        return "word"
+        return "office"
+    if data[:1024].removeprefix(BOM_UTF8).lstrip().startswith(b"{\\rtf"):
+        return "rtf"
     if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise SourceError("it is an old or password-protected Office file. Save it as DOCX or CSV.")
+        raise SourceError(
+            "it is an old or password-protected Office file. "
+            "Save it as DOCX, XLSX, PPTX or EML, without a password."
+        )
     if _PAGE.match(data[:1024]):
         return "html"
     media_type = (content_type or "").partition(";")[0].strip().lower()
+    if suffix == ".ipynb":  # servers call it JSON
+        return "notebook"
     return MEDIA_TYPES.get(media_type) or _BY_SUFFIX.get(suffix, "text")
 
 
@@ -70,6 +96,17 @@ def _as_declared(data: bytes, content_type: str | None, is_page: bool) -> bytes:
     if not found or data.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)):
         return data
     return data.decode(found[1].decode(), "replace").encode("utf-8-sig")
+
+
+def _as_unicode(data: bytes) -> tuple[bytes, tuple[str, ...]]:
+    """With a warning if the encoding is a guess: one stray byte in UTF-8 is enough to mislead."""
+    data = _COLOURS.sub(b"", data)
+    if data.isascii() or not (encoding := encoding_of(data)) or encoding.lower().startswith("utf"):
+        return data, ()
+    warning = (
+        f"it is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8."
+    )
+    return data.decode(encoding, "replace").encode("utf-8-sig"), (warning,)
 
 
 def _pieces(block: Block) -> Iterator[str]:
@@ -103,14 +140,18 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
     path = PurePosixPath(unquote(re.split("[?#]", url)[0]) if _WEB.match(url) else url)
     try:
         reader = _reader(data, path.suffix.lower(), content_type)
-        is_binary = reader in ("pdf", "word")
+        is_binary = reader in _READ_AS_BYTES
         limit = MAX_BYTES if is_binary else MAX_TEXT_BYTES
         if len(data) > limit:
             raise SourceError(f"it is larger than {limit >> 20} MB. Split it into smaller files.")
-        data = data if is_binary else _as_declared(data, content_type, reader == "html")
+        guessed: tuple[str, ...] = ()
+        if not is_binary:
+            data, guessed = _as_unicode(_as_declared(data, content_type, reader == "html"))
         reading: Reading = import_module(f"storm.sources.formats.{reader}").read(data)
     except SourceError as error:
         raise SourceError(f"Can't read {url}: {error}", error.transient) from error
+    reading = with_plans(without_holes(reading))
+    warnings = (*(() if _WEB.match(url) else guessed), *reading.warnings)
     title = one_line(reading.title) or one_line(path.name) or url
     cited = without_secrets(web[0]) if (web := _WEB.fullmatch(clean(reading.url))) else url
     date = dates.published(reading, cited, title)
@@ -124,12 +165,19 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
             heading=one_line(block.heading),
             page=block.page,
             line=block.line,
+            place=block.place and one_line(block.place),
         )
         for block in reading.blocks
         for text in _pieces(block)
         if any(map(str.isalnum, text))
     )
-    document = Document(url=cited, title=title, passages=passages, date=date)
+    document = Document(
+        url=cited,
+        title=title,
+        passages=passages,
+        date=date,
+        warnings=tuple(f"{url}: {clean(warning)}" for warning in warnings),
+    )
     is_page = reader == "html" or bool(web)
     if is_page and (walls.has_wall_title(data) or walls.reads_like_a_wall(document)):
         raise SourceError(f"Can't read {url}: {walls.BotWall()}.", transient=True)

@@ -106,6 +106,7 @@ def _checked(
             passage, found = case.closest.text, case.closest.passage
             where = f", page {found.page}" if found.page else f", line {found.line}"
             place = without_secrets(found.url) + (where if found.page or found.line else "")
+            place += f", {found.place}" if found.place else ""
     return Checked(
         text=statement.text,
         urls=tuple(map(without_secrets, statement.targets)),

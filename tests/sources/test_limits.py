@@ -1,5 +1,6 @@
 """Input past each stated limit, read under a cap on memory and CPU time."""
 
+import io
 import itertools
 import json
 import subprocess
@@ -9,7 +10,9 @@ import zlib
 from pathlib import Path
 
 import pytest
+import xlsxwriter
 
+from tests.mocks import office
 from tests.mocks.pdf import pdf
 from tests.mocks.site import Response, Site, redirect
 
@@ -82,6 +85,15 @@ def archive(name, member, megabytes):
     return name
 
 
+def many_cells(count):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet().write("A1", 1)
+    parts, sheet = office.parts_of(file.getvalue()), "xl/worksheets/sheet1.xml"
+    parts[sheet] = parts[sheet].replace(b"</row>", b"<c><v>1</v></c>" * count + b"</row>")
+    return office.archive(parts)
+
+
 def test_input_past_a_limit_is_refused_within_the_caps():
     stream = b"%PDF-1.4\n1 0 obj\n<</Filter/FlateDecode>>\nstream\n" + squeezed(2000, 15)
     gzipped = Response(squeezed(2000, 31), headers={"Content-Encoding": "gzip"})
@@ -95,6 +107,7 @@ def test_input_past_a_limit_is_refused_within_the_caps():
             ("source", write("pages.pdf", pdf(*[[]] * 5001)), "over 5,000 pages"),
             ("source", archive("text.docx", "word/document.xml", 51), "50 MB of text"),
             ("source", archive("media.docx", "word/media/image", 301), "300 MB in all"),
+            ("source", write("cells.xlsx", many_cells(500_001)), "over 500,000 cells"),
             ("source", write("deep.html", b"<html>" + b"<div>" * 10**5), "255 deep"),
             ("source", write("deep.md", b"> " * 10**5), "nest too deep"),
             ("source", write("head.md", b"---\n" + b"a: b\n" * 10**5 + b"---\n"), "over 20,000"),

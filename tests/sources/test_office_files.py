@@ -240,7 +240,7 @@ def test_a_word_table_need_not_have_one_row_of_names(rows, expected):
     ("member", "size", "cause"),
     [
         ("word/document.xml", 9, "damaged"),
-        ("xl/workbook.xml", 9, "not a Word file"),
+        ("holiday/notes.txt", 9, "not a document"),
     ],
 )
 def test_other_archives_are_refused(member, size, cause):

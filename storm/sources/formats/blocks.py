@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Sequence
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from storm.core.errors import SourceError
@@ -19,6 +19,7 @@ class Block(NamedTuple):
     heading: str = ""
     page: int | None = None
     line: int | None = None
+    place: str | None = None
 
 
 class Reading(NamedTuple):
@@ -29,6 +30,7 @@ class Reading(NamedTuple):
     url: str = ""
     date: str = ""
     top: Sequence[str] = ()  # the first lines, headline and byline too, if the blocks lack those
+    warnings: tuple[str, ...] = ()  # what was left out, in words that follow the file's name
 
 
 def text_of(data: bytes) -> str:
@@ -36,6 +38,13 @@ def text_of(data: bytes) -> str:
     if text is None or "\0" in text:
         raise SourceError("it holds binary data, so it is not text. Save it as UTF-8, PDF or DOCX.")
     return text.removeprefix("\ufeff")
+
+
+def listed(numbers: Iterable[int]) -> str:
+    """Pages or lines, in order, as "2-10, 14"."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0])]
+    spans = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
+    return ", ".join(spans[:20]) + (" and more" if spans[20:] else "")
 
 
 def row_text(columns: Sequence[str], cells: Sequence[str]) -> str:
@@ -61,7 +70,7 @@ def rejoin(blocks: Iterable[Block], broken: Container[PassageKind] = ("prose",))
             last
             and last.kind in broken
             and block.kind == "prose"
-            and (last.heading, last.page) == (block.heading, block.page)
+            and (last.heading, last.page, last.place) == (block.heading, block.page, block.place)
             and len(last.text) > 40
             and not SENTENCE_END.search(last.text[-8:])
             and block.text[:1].islower()

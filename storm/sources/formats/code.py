@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
-from storm.sources.formats.blocks import Block, Reading, text_of
+from storm.sources.formats.blocks import Block, Reading, listed, text_of
 
 MAX_LINES = 40
 MAX_LINE_CHARACTERS = 2000  # a longer line is minified code or data
@@ -45,9 +45,21 @@ def split_code(lines: list[str], first: int = 1, heading: str = "") -> Iterator[
     yield from _code(pending, heading)
 
 
+def long_lines(lines: list[str]) -> tuple[str, ...]:
+    """The warning for what `split_code` leaves out."""
+    numbers = listed(at for at, line in enumerate(lines, 1) if len(line) > MAX_LINE_CHARACTERS)
+    warning = (
+        f"text of over {MAX_LINE_CHARACTERS:,} characters is left out at line {numbers}. "
+        "If it is prose, save it as a text file."
+    )
+    return (warning,) if numbers else ()
+
+
 def read(data: bytes) -> Reading:
     text = text_of(data)
     if text.startswith(("{", "[")) and text.count("\n") < 2:  # JSON as a server sends it
-        text = re.sub(r',(?=")', ",\n", text)
-        return Reading([block._replace(line=1) for block in split_code(text.split("\n"))])
-    return Reading(list(split_code(text.split("\n"))))
+        parts = re.sub(r',(?=")', ",\n", text).split("\n")
+        blocks = [block._replace(line=1) for block in split_code(parts)]
+        return Reading(blocks, warnings=long_lines([max(parts, key=len)]))
+    lines = text.split("\n")
+    return Reading(list(split_code(lines)), warnings=long_lines(lines))

@@ -8,9 +8,11 @@ from statistics import median
 from typing import NamedTuple
 
 from storm.core.words import split_sentences
+from storm.sources.formats import marks
 from storm.sources.formats.blocks import BULLET, SENTENCE_END, Block, rejoin, row_text
 from storm.sources.formats.grid import rows_of, table_at
 from storm.sources.formats.lines import CAPTION, FIGURE, Line, Word, line_text, lines_of
+from storm.sources.formats.typography import HOLE
 
 _CONTENTS = re.compile(r"(?:\. ?){5}")
 
@@ -41,6 +43,8 @@ def _starts_paragraph(group: list[Line], line: Line, spacing: float) -> bool:
     if above.bold != here.bold and not here.text[0].islower():
         return True
     if BULLET.match(here.text) and (ended or not here.text[0].isdigit()):
+        return True
+    if marks.task(here.text)[0] != here.text:
         return True
     if drop < 0:  # the head of the next column
         return not here.text[0].islower()
@@ -88,7 +92,7 @@ class _Flow:
     def add(self, group: _Group, page: int) -> None:
         lines, first = group.lines, group.lines[0][0]
         text = _join([line_text(line) for line in lines], self._vocabulary)
-        text = re.sub("^[\ue000-\uf8ff]", "•", text)  # a symbol font's bullet
+        text = re.sub(f"^[\ue000-\uf8ff{HOLE}](?= )", "•", text)  # a symbol font's bullet
         stands_out = first.size > 1.15 * self._body or (
             first.bold and first.size > 0.95 * self._body
         )

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 FIGURE = re.compile(r"[~<>(+−–$€£-]*\d[\d.,]*[%)*]*")
 CAPTION = re.compile(r"(?:Table|Figure|Fig\.|Example|Exhibit|Chart) [A-Z]?\d[\d.-]*:? [A-Z]")
-_MARK = re.compile(r"[•◦▪‣●■*–\ue000-\uf8ff-]|\(?(?:\d{1,2}(?:\.\d+)*|[a-z])[.)]|\d+(?:\.\d+)+")
+_MARK = re.compile(
+    r"[•◦▪‣●■*–\ue000-\uf8ff\ufdd3-]|\(?(?:\d{1,2}(?:\.\d+)*|[a-z])[.)]|\d+(?:\.\d+)+"
+)
 _FOLIO = re.compile(r"\d{1,4}|[ivx]+")
 
 

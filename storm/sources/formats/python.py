@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from storm.sources.formats import text as plain
 from storm.sources.formats.blocks import Block, Reading, text_of
-from storm.sources.formats.code import split_code
+from storm.sources.formats.code import long_lines, split_code
 
 _Definition = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -36,5 +36,5 @@ def read(data: bytes) -> Reading:
     try:
         module = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):  # another version's syntax
-        return Reading(list(split_code(lines)))
-    return Reading(list(_blocks(module, "", lines, 0, len(lines))))
+        return Reading(list(split_code(lines)), warnings=long_lines(lines))
+    return Reading(list(_blocks(module, "", lines, 0, len(lines))), warnings=long_lines(lines))

@@ -149,3 +149,9 @@ def rows_in(grid: Grid, depth: int) -> Iterator[tuple[int, str]]:
             group = ""
         else:
             yield from ((at, group + text) for text in _parts(columns, cells))
+
+
+def table_rows(rows: Sequence[Sequence[Cell]], marked: int) -> Iterator[tuple[int, str]]:
+    """`rows_in`, for a table with spans whose format sets `marked` rows apart as its header."""
+    grid = spread(rows)
+    return rows_in(grid, header_depth(grid, marked) if len(grid) > 1 else 0)
