@@ -32,7 +32,7 @@ class Editor(Record):
 
 class ProposePersonas(dspy.Signature):
     """Propose editors of different professions for a Wikipedia article on the topic, who between \
-them cover its sections. Be assignment: one short phrase a field."""
+them cover its sections. Be brief: one short phrase a field."""
 
     topic: str = dspy.InputField()
     audience: str = dspy.InputField()
