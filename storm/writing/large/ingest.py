@@ -94,7 +94,8 @@ async def screen(assignment: Assignment, step: dspy.Predict, dossier: Dossier) -
 def contents(dossier: Dossier, most: int) -> list[str]:
     """The best pages' titles, each with its first few headings."""
     pages, screening = dossier.library.pages, dossier.screening
-    urls = dict.fromkeys([*screening.best, *(u for u in pages if u not in screening.set_aside)])
+    best = [url for url in screening.best if url in pages]  # a phase may read only some
+    urls = dict.fromkeys([*best, *(u for u in pages if u not in screening.set_aside)])
     lines = []
     for url in list(urls)[:most]:
         title = pages[url][0].title
