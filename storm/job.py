@@ -56,7 +56,7 @@ class Job:
     phases: Sequence[Phase] = ()  # `conduct` reads them from the workflow
 
 
-def _prepared(job: Job) -> tuple[Job, Run]:
+def prepared(job: Job) -> tuple[Job, Run]:
     """The job with a tidy topic, its phases and their sources, and its run."""
     settings = job.settings
     phases = read_workflow(Path(settings.workflow)) if settings.workflow else []
@@ -74,7 +74,7 @@ def _prepared(job: Job) -> tuple[Job, Run]:
     run = Run.for_topic(name, settings.runs_dir)
     if not phases and job.redo != "personas" and run.edited("personas") is not None:
         edited = settings.model_copy(update={"workflow": str(run.folder / "workflow.toml")})
-        return _prepared(replace(job, settings=edited))
+        return prepared(replace(job, settings=edited))
     settings = settings.model_copy(update={"sources": tuple(sources)})
     return replace(job, topic=topic, settings=settings, phases=phases), run
 
@@ -104,7 +104,7 @@ async def conduct(job: Job, progress: Progress, backends: Backends | None = None
     if backends is None:
         async with Backends(job.settings, progress) as own:
             return await conduct(job, progress, own)
-    job, run = _prepared(job)
+    job, run = prepared(job)
     job = _checked(job, run, progress)
     settings = job.settings
     models = Models(settings, run.steps, backends, progress)

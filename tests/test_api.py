@@ -31,7 +31,8 @@ def test_the_documented_examples_run(model, capsys):
 async def test_research_works_inside_a_running_loop(model):
     result = storm.research(zephyr.TOPIC, sources=[zephyr.write()], until="personas")
     assert isinstance(result, storm.Result)
-    assert (result.article, result.usage.calls) == (None, 1)
+    assert (result.article, [*result.usage_by_stage]) == (None, ["ingest", "personas"])
+    assert result.usage.calls == len(model.requests) == 2
 
 
 async def test_a_cancelled_job_leaves_a_run_that_says_so(model):

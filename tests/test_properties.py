@@ -104,7 +104,7 @@ def test_a_damaged_lock_is_read_or_refused_with_the_way_out(data):
     lock_path("a.md").write_bytes(text[: data.draw(st.none() | st.integers(0, len(text)))])
     try:
         lock = read_lock("a.md", Lock)
-        assert lock.format == 1 and all(number > 0 for number in lock.numbers.values())
+        assert lock.format == 2 and all(number > 0 for number in lock.numbers.values())
         assert lock.tree("a.md").format == 2
     except UsageError as error:
         assert "storm build --force a.md" in str(error)

@@ -9,7 +9,7 @@ import pytest
 from storm.runs.folder import Run
 from tests.mocks import zephyr
 from tests.mocks.chat import Fault
-from tests.mocks.scribe import STEPS, field, step_of
+from tests.mocks.scribe import STEPS, field, numbered, step_of
 
 RUN = Path("runs/zephyr-queue")
 
@@ -81,7 +81,9 @@ def test_until_stops_and_the_next_run_goes_on_from_there(research, model):
     assert load("run.json")["stages"]["synthesis"] == "pending"
     done = len(model.requests)
     assert research().code == 0
-    assert not {"personas", "ask", "queries"} & set(map(step_of, model.requests[done:]))
+    assert not {"screen", "personas", "questions", "notes"} & set(
+        map(step_of, model.requests[done:])
+    )
 
 
 def test_redo_asks_again_for_that_stage_alone(research):
@@ -108,40 +110,39 @@ def test_settings_can_require_a_section(research):
     assert "data folder" in article().split("## Backups")[1]
 
 
-def test_the_farewell_ends_a_dialogue_wherever_it_stands(research, model):
-    model.scribe.steps["ask"] = lambda request: (
-        "That is all. Thank you so much for your help!"
-        if "Already discussed" in request.user
-        else model.scribe.ask(request)
-    )
-    assert research("--max-turns", "4").code == 0
-    assert len(turns()) == 3
+@pytest.mark.parametrize("last", ["That is all. Thank you so much for your help!", ""])
+def test_a_farewell_or_no_question_ends_that_dialogue_alone(research, model, last):
+    def questions(request):
+        asked = model.scribe.questions(request)
+        if field(request, "Rounds left") == "1":
+            asked["questions"][0]["question"] = last
+        return asked
 
-
-def test_a_writer_who_only_repeats_itself_is_finished(research, model):
-    model.scribe.steps["ask"] = "What is the Zephyr queue for?"
-    assert research("--max-perspectives", "0", "--max-turns", "4").code == 0
-    assert len(turns()) == 1
+    model.scribe.steps["questions"] = questions
+    assert research().code == 0
+    assert [len(log.turns) for log in Run(RUN).study().conversations] == [1, 2, 2]
 
 
 def test_a_persona_is_added_by_name_or_by_path(research, model):
     Path("mine.toml").write_bytes('Name = "Café owner"\nperspective = "Costs"'.encode("utf-16"))
     research("--persona", "Skeptic", "--persona", "mine.toml", "--until", "dialogues")
     assert [p["name"] for p in load("personas.json")][-2:] == ["Skeptic", "Café owner"]
-    assert any(field(r, "Your focus") == "Café owner. Costs" for r in model.requests)
+    assert any("Café owner: Costs" in numbered(r, "Writers").values() for r in model.requests)
 
 
 def test_high_effort_puts_the_critics_objections_to_the_expert(research):
     research("--effort", "high", "--max-perspectives", "1", "--max-turns", "1")
     (turn,) = load("conversations/critic.json")
     assert turn["question"] == "Who has criticised its limits?"
-    assert "Reviewers criticised" in turn["snippets"][0]
+    assert "Reviewers criticised" in turn["answer"] and any(
+        "Reviewers criticised" in s for s in turn["snippets"]
+    )
 
 
 def test_context_and_language_reach_the_writer(research, model):
     research("--context", "For children", "--language", "de")
-    written = [request for request in model.requests if step_of(request) == "write"]
-    assert written
+    written = [request for request in model.requests if step_of(request) in ("sections", "lead")]
+    assert len(written) == 2
     assert all("For children" in r.user and "German" in r.user for r in written)
 
 
@@ -152,11 +153,11 @@ def test_sources_off_the_topic_give_no_article(storm, model):
     assert "Searched docs for" in result.err
     assert not list(Path("runs").rglob("article.*"))
     logs = Path("runs/medieval-falconry/conversations/historian.json").read_text()
-    assert all(t["cited_sources"] == [] and "wizards" in t["answer"] for t in json.loads(logs))
+    assert [(t["cited_sources"], t["answer"]) for t in json.loads(logs)] == [([], "")]
 
 
 @pytest.mark.parametrize("reply", ["", "I'm sorry, but I can't help with that."])
-@pytest.mark.parametrize("steps", [STEPS.values(), ["write", "opening", "repair"]])
+@pytest.mark.parametrize("steps", [STEPS.values(), ["sections"]])
 def test_a_dead_model_gives_no_article_and_a_live_one_resumes(research, model, reply, steps):
     model.scribe.steps.update(dict.fromkeys(steps, reply))
     result = research()

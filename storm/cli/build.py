@@ -28,6 +28,7 @@ def build(
     force: Annotated[
         bool, typer.Option("--force", help="Research afresh. Only marked regions are kept.")
     ] = False,
+    dry_run: options.DryRun = False,
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Take the Ith of N parts.")
     ] = None,
@@ -53,9 +54,14 @@ def build(
 
     if check and force:
         raise UsageError("--check writes nothing and --force rewrites all. Give only one.")
+    if dry_run and (check or summary):
+        raise UsageError("--dry-run has no use for --check or --summary. Give only one.")
     flags = {"model": model, "model_size": model_size, "api_base": api_base, "runs_dir": runs_dir}
     project = load_project(flags | {"max_tokens": max_tokens, "max_cost": max_cost})
     plan = make_plan(project, pages or (), shard, force)
+    if dry_run:
+        _tell_estimate(plan, as_json)
+        return
     if not check and any(map(plan.is_stale, plan.reports)):
         from storm.cli.session import run
         from storm.pages.build import build
@@ -83,6 +89,19 @@ def build(
     _raise_failures(plan)
     if report.count("stale"):
         raise typer.Exit(STALE)
+
+
+def _tell_estimate(plan: "Plan", as_json: bool) -> None:
+    from storm.cli.estimates import of_build
+    from storm.cli.session import run
+    from storm.pages.estimate import estimate_build
+
+    found = run(lambda _: estimate_build(plan))
+    if as_json:
+        print_json(found)
+    else:
+        typer.echo("\n".join(of_build(found)))
+    _raise_failures(plan)
 
 
 def _raise_failures(plan: "Plan") -> None:

@@ -12,6 +12,10 @@ RunName = Annotated[
 ]
 RunsDir = Annotated[str | None, typer.Option(metavar="DIR", help="Where runs live (runs).")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+DryRun = Annotated[
+    bool,
+    typer.Option("--dry-run", help="Only tell what would be read, and about what it would cost."),
+]
 Model = Annotated[
     str | None,
     typer.Option(

@@ -22,6 +22,7 @@ Flags win over `STORM_*` variables, which win over `storm.toml`. Progress goes t
 | 3 | Pages are stale |
 | 4 | A quality gate failed |
 | 5 | The budget is spent. The same command resumes |
+| 6 | With `--model agent`, replies are needed. The same command goes on |
 | 130 | Interrupted. The same command resumes |
 """
 

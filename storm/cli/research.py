@@ -79,6 +79,7 @@ def research(
     runs_dir: options.RunsDir = None,
     until: Annotated[Stage | None, _option("STAGE", "Stop after this stage.")] = None,
     redo: Annotated[Stage | None, _option("STAGE", "Do this stage afresh.")] = None,
+    dry_run: options.DryRun = False,
     allow_commands: options.AllowCommands = False,
 ) -> None:
     """Research a topic and write a cited article or report."""
@@ -95,6 +96,18 @@ def research(
     if google_slides:
         find_gws()
         settings = settings.model_copy(update={"formats": (*settings.formats, "pptx")})
+
+    if dry_run:
+        from storm.cli.estimates import of_research
+        from storm.estimate import estimate
+        from storm.job import Job
+
+        found = run(lambda _: estimate(Job(topic, settings, until)))
+        if as_json:
+            print_json(found)
+        else:
+            typer.echo("\n".join(of_research(found)))
+        return
 
     async def job(progress: "Progress") -> "Result":
         from storm.job import Job, conduct

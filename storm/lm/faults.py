@@ -139,8 +139,8 @@ def explain(fault: Fault, route: Route, timeout: float) -> StormError:
     match fault.kind:
         case "overflow":
             return Overflow(
-                f"The context of {model} is too small even for a trimmed prompt ({reason}). Give "
-                "its server a larger one, or choose another --model."
+                f"The context of {model} is too small for a prompt that can't be split "
+                f"({reason}). Give its server a larger one, or choose another --model."
             )
         case "filtered":
             return UnusableReply("the provider's content filter refused the prompt")

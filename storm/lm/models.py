@@ -103,7 +103,7 @@ class Models:
         self._expected = tokens
 
     def settle(self) -> None:
-        """After a run has succeeded: record the calls it did without or split, so that it repeats."""
+        """After a run succeeds: record the calls it did without or split, so that it repeats."""
         for (stage, key), failure in self._failed.items():
             self._steps.put(stage, key, failure)
 

@@ -17,6 +17,7 @@ from storm.core.tree import (
     Section,
     Sentence,
     Table,
+    Timeline,
 )
 from storm.core.words import terms
 from storm.evidence.prose import flaw, quotation
@@ -60,7 +61,7 @@ class Reviser:
 
     async def revise(self, article: Article, additions: Sequence[Evidence]) -> Article:
         """`dropped` in the result is what this revision dropped."""
-        whole = self._with_code_followed(as_section(article))
+        whole = self._with_blocks_followed(as_section(article))
         revised = replaced(whole, await self._sentences(lines(whole)))
         infobox = next((block for block in revised.blocks if isinstance(block, Table)), None)
         lead = tuple(block for block in revised.blocks if block is not infobox)
@@ -98,9 +99,9 @@ class Reviser:
         written = await self._told(heading, evidence) or list(map(quotation, evidence))
         return (Paragraph(sentences=tuple(written)),) if written else ()
 
-    def _with_code_followed(self, section: Section) -> Section:
+    def _with_blocks_followed(self, section: Section) -> Section:
         blocks = tuple(filter(None, map(self._followed, section.blocks)))
-        below = tuple(map(self._with_code_followed, section.sections))
+        below = tuple(map(self._with_blocks_followed, section.sections))
         return section.model_copy(update={"blocks": blocks, "sections": below})
 
     def _followed(self, block: Block) -> Block | None:
@@ -111,6 +112,13 @@ class Reviser:
                 if (now := self._now(arrow.citations))
             )
             return block.model_copy(update={"arrows": arrows}) if arrows else None
+        if isinstance(block, Timeline):  # the gate then reads each date with its event
+            dates = (mended(r.label, self._reworded(r.value.citations)) for r in block.rows)
+            rows = tuple(
+                row.model_copy(update={"label": date or row.label})
+                for row, date in zip(block.rows, dates, strict=True)
+            )
+            return block.model_copy(update={"rows": rows})
         if not isinstance(block, Code):
             return block
         if len(now := self._now(block.citations)) < len(block.citations):

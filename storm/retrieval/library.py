@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from storm.core.errors import SourceError
 from storm.core.progress import Progress
@@ -12,6 +13,9 @@ from storm.core.words import terms
 from storm.evidence.quotes import locate
 from storm.retrieval.protocol import Retriever
 from storm.retrieval.shelf import Shelf
+
+if TYPE_CHECKING:
+    from storm.retrieval.search import WebSearch
 
 SURVEYED = 15_000  # passages read from one source before any question is asked
 PASSAGES = 20  # from one source for one query
@@ -27,7 +31,7 @@ class Library:
         topics: Sequence[str],
         named: Sequence[Source],
         shelves: Sequence[Shelf],
-        web: Sequence[Retriever],
+        web: Sequence["WebSearch"],
         settings: Settings,
         progress: Progress,
     ) -> None:
@@ -41,6 +45,21 @@ class Library:
 
     async def survey(self, with_web: bool = True) -> None:
         """Read what the sources and the web have on the topic itself."""
+        await self._look(with_web)
+        self._require_a_search()
+
+    def _require_a_search(self) -> None:
+        """With nothing read and no search working, a model would be paid to find nothing."""
+        failures = [web.failure for web in self._web if web.failure]
+        if failures and len(failures) == len(self._web) and not self.material:
+            causes = " ".join(f"{str(failure).rstrip('.')}." for failure in failures)
+            raise SourceError(
+                f"Every search failed, and nothing else was read. {causes} Run the command again "
+                "later, or name sources with -s.",
+                transient=any(failure.transient for failure in failures),
+            )
+
+    async def _look(self, with_web: bool) -> None:
         subject = " ".join(self.topics)
         shelved = await asyncio.gather(*(s.survey(subject, SURVEYED) for s in self._shelves))
         hits: list[Hit] = [
@@ -70,7 +89,7 @@ class Library:
         return bool(self._web)
 
     async def part(
-        self, focus: str, source_ids: Collection[str] | None, web: Sequence[Retriever] | None
+        self, focus: str, source_ids: Collection[str] | None, web: Sequence["WebSearch"] | None
     ) -> "Library":
         """A surveyed library that shares no state with this one. None stands for all it has."""
         shelves = [
@@ -84,7 +103,9 @@ class Library:
             self._settings,
             self._progress,
         )
-        await part.survey()
+        await part._look(with_web=True)
+        if not self.material:
+            part._require_a_search()
         return part
 
     def merge(self, part: "Library") -> None:
@@ -94,7 +115,7 @@ class Library:
         self.add((id_ if id_ in shelved else None, p) for p, id_ in part.material.items())
 
     async def search(self, queries: Sequence[str]) -> list[Hit]:
-        """What the queries find. It joins the material only through `add`, in the caller's order."""
+        """What the queries find. Only `add` makes it material, in the caller's order."""
         self.queries.extend(queries)
         local = [(s, s.source.source_id, PASSAGES) for s in self._shelves]
         searches = [

@@ -81,6 +81,7 @@ class WebSearch:
         self._rechecking = rechecking
         self._unreadable: dict[str, SourceError] = {}
         self._has_found = self._has_warned = False
+        self.failure: SourceError | None = None  # of the latest search, if it failed
 
     async def search(self, query: str, limit: int) -> list[Passage]:
         if not query.strip():
@@ -93,13 +94,17 @@ class WebSearch:
             if results is None:
                 try:
                     results = await self._search(query, limit)
-                except NoSearch as error:
+                except SourceError as error:
+                    self.failure = error
+                    if not isinstance(error, NoSearch):
+                        raise
                     self._do_without(error)
                     return []
                 if any(result.page for result in results):
                     self._steps.put("dialogues", _FOUND, True)
                 self._steps.put("dialogues", ("answered", self.name), True)
                 self._steps.put("dialogues", inputs, [result.model_dump() for result in results])
+        self.failure = None
         passages: list[Passage] = []
         for result in results:
             if document := self._page(result.page):

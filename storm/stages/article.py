@@ -11,6 +11,7 @@ from storm.stages.credits import credited
 from storm.stages.intake import assumptions
 from storm.stages.journal import Journal
 from storm.writing import reports
+from storm.writing.author import Garbled
 from storm.writing.authors import Authors
 from storm.writing.dossier import Dossier
 from storm.writing.gate import Gate
@@ -35,19 +36,24 @@ class ArticleStage:
         run, settings = self.journal.run, self.authors.settings
         with self.journal.stage("article"):
             article = self.journal.given("article", Article, dossier.library)
-            article = article or await self._written(dossier, synthesis, outline)
+            article = article or await self._usable(dossier, synthesis, outline)
             by_hand = [stage for stage in STAGES if run.is_collected(stage)]
             article = credited(article, dossier.library.sources, settings, self.gate.name, by_hand)
             dossier.save(run, article.evidence())
             run.write("article.json", article)
 
+    async def _usable(self, dossier: Dossier, synthesis: Synthesis, outline: Outline) -> Article:
+        try:
+            return await self._written(dossier, synthesis, outline)
+        except UnusableReply as error:
+            if isinstance(error, Garbled):
+                self.journal.run.steps.forget("article")  # or the next run would fail alike
+            raise ModelError(f"{error} {_ADVICE}") from None
+
     async def _written(self, dossier: Dossier, synthesis: Synthesis, outline: Outline) -> Article:
         asked = dossier.asked
         author = await self.authors.of("article", asked.topic)
-        try:
-            text = await author.write(dossier, self.gate, synthesis, outline)
-        except UnusableReply as error:
-            raise ModelError(f"{error} {_ADVICE}") from None
+        text = await author.write(dossier, self.gate, synthesis, outline)
         article = Article(
             title=asked.request,
             kind="report" if synthesis.answers else "article",
@@ -64,9 +70,8 @@ class ArticleStage:
         refused = sum(each.outcome != "repaired" for each in article.dropped)
         passed = sum(map(outcomes(article).__getitem__, ("written", "repaired")))
         if not article.lead or (refused > 3 and passed < LEAST_OWN * (passed + refused)):
-            self.journal.run.steps.forget("article")  # or the next run would fail alike
-            raise ModelError(
+            raise Garbled(
                 f"The model gave no usable text for {'most' if article.lead else 'the lead'} of "
-                f"the article: {refused} sentences were refused, and {passed} passed. {_ADVICE}"
+                f"the article: {refused} sentences were refused, and {passed} passed."
             )
         return article

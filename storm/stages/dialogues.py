@@ -60,7 +60,7 @@ class DialoguesStage:
 
     def _require_notes(self, dossier: Dossier) -> None:
         models, library = self.authors.models, dossier.library
-        if models.unusable and not models.usable:
+        if models.unusable and not (models.usable and dossier.notes):
             raise ModelError(
                 "The model gave no usable reply: each was a refusal, empty or unparsable. Check "
                 "that --model names a chat model, then run the command again."

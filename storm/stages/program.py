@@ -24,6 +24,7 @@ from storm.writing.small.outline import Outliner
 from storm.writing.small.synthesis import Synthesiser
 
 FORMAT = 1
+SMALL = ("dialogues.", "synthesis.", "outline.", "article.")  # how its steps' names begin
 
 
 class Program(dspy.Module):
@@ -42,6 +43,7 @@ class Program(dspy.Module):
         self.outline = Outliner()
         self.article = Composition()
         self._saved_steps: set[str] = set()
+        self._tuned: list[str] = []
         if saved:
             try:
                 state = orjson.loads(read_text(Path(saved)))
@@ -71,10 +73,14 @@ class Program(dspy.Module):
             fields = ours[name]["signature"]["fields"]
             saved[name]["signature"]["fields"] = [theirs.get(f["name"], f) for f in fields]
         self.load_state(ours | saved)
+        now = self.dump_state()
+        self._tuned = [name for name, _ in self.named_predictors() if now[name] != ours[name]]
 
     def authors(self, settings: Settings, models: Models, progress: Progress) -> Authors:
         small = SmallSteps(self.dialogues, self.synthesis, self.outline, self.article)
-        return Authors(settings, models, progress, self.large, small)
+        tunes_large = any(name.startswith("large.") for name in self._tuned)
+        only_small = [name for name in self._tuned if name.startswith(SMALL) and not tunes_large]
+        return Authors(settings, models, progress, self.large, small, only_small)
 
     def unknown_steps(self) -> list[str]:
         """Those of the saved file that this version doesn't have."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from storm.core.errors import UnusableReply
 from storm.core.plans import Findings, Outline, PlannedSection, Screening, Synthesis
 from storm.core.records import Evidence, Note
 from storm.core.tree import Block, Dropped, Section, Sentence, Table
@@ -10,6 +11,10 @@ from storm.writing.dossier import Dialogue, Dossier
 from storm.writing.gate import Gate
 
 NO_PROBLEM = "The sources state no problem that this subject solves or exposed."
+
+
+class Garbled(UnusableReply):
+    """The replies fitted and were stored, but together they make no article."""
 
 
 class Manuscript(NamedTuple):

@@ -30,7 +30,7 @@ async def test_a_client_researches_in_the_background_while_other_tools_answer(mo
             return reply.content[0].text if reply.is_error else reply.structured_content
 
         tools = {tool.name for tool in (await client.list_tools()).tools}
-        assert tools == {"research", "status", "query", "verify"}
+        assert tools == {"research", "reply", "status", "query", "verify"}
         job = {"topic": zephyr.TOPIC, "sources": ["docs"], "effort": "low", "context": "Novices"}
         while not model.requests:
             assert (await call("research", **job, wait=0.3))["state"] == "running"

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from storm.evidence.claims import Claim, is_english
-from storm.evidence.exact import figures, mismatch
+from storm.evidence.exact import figures, mismatch, ungrounded
 
 PORT = "The server listens on port 9443 and keeps 1.1 million rows for six hours."
 STORM = "An EF-3 storm hit Wendmouth on Dec. 10, 2021, at 90 mph, and 11 homes lost their roofs."
@@ -77,11 +77,14 @@ def test_what_is_said_of_a_namesake_is_not_said_of_the_subject():
         ("The storm hit Wendmouth, causing the quay wall to collapse.", "cause"),
         ("The company ignored warnings.", "'alleges'"),
         ("The lawsuit says that it “mocked warnings”.", "wording"),
-        ("…", "empty"),
     ],
 )
 def test_a_changed_fact_is_named(text, reason):
     assert reason in mismatch(Claim(text=text, quotes=QUOTES))
+
+
+def test_an_empty_sentence_is_refused_for_good():
+    assert "empty" in ungrounded(Claim(text="…", quotes=QUOTES))
 
 
 @pytest.mark.parametrize(

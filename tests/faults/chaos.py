@@ -110,7 +110,7 @@ class World:
 
     def _reply(self, request):
         last = request["messages"][-1]
-        last["content"] = request.user.removesuffix(RETRY_HINT)
+        last["content"] = request.user.partition(RETRY_HINT.partition("{")[0])[0]
         if fault := self._fault(request.system + request.user, 0.15, MODEL_FAULTS):
             return fault
         # Replies come in another order for each seed.

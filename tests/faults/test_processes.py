@@ -46,10 +46,14 @@ def test_a_kill_between_a_page_and_its_lock_leaves_nothing_to_commit_by_mistake(
 
 def test_ctrl_c_waits_for_no_server(launch, command, model):
     model.reply = lambda _: Fault(hang=True)
+    model.pages["/v1/models"] = Fault(hang=True)
+    ended = launch(*command, stop=Stop("interrupt", "socket.connect"))
+    assert (ended.code, "resumes" in ended.err) == (130, True)
+    sized = (*command[:2], "--model-size", "large", "-s")  # so that no context is asked for
     with Site() as site:
         url = site.add("/slow", lambda _: model.closing.wait() and Response())
         for source in (url, "docs"):
-            ended = launch(*command[:-1], source, stop=Stop("interrupt", "socket.connect"))
+            ended = launch(*sized, source, stop=Stop("interrupt", "socket.connect"))
             assert (ended.code, "resumes" in ended.err) == (130, True)
             assert "interrupted" in Run(RUN).record.stages.values()
 
@@ -75,6 +79,13 @@ def test_a_second_process_is_refused_until_the_first_is_dead(launch, storm, comm
     assert (ends, storm(*command).code) == ([-signal.SIGKILL], 0)
 
 
+def test_a_killed_stage_has_counted_its_calls(launch, command, model):
+    model.scribe.steps["lead"] = lambda _: launch.kill() or Fault(drop=True)
+    assert launch(*command).code == -signal.SIGKILL
+    record = Run(RUN).record
+    assert (record.stages["article"], record.usage.calls) == ("running", len(model.requests) - 1)
+
+
 def test_a_glance_at_the_lock_turns_no_run_away(monkeypatch):
     """`storm status` holds the lock for a moment to learn whether a run is alive."""
     glance = FileLock(RUN / ".lock")
@@ -91,7 +102,7 @@ def test_an_interrupted_redo_goes_on_where_it_stopped(storm, command):
         return code, Run(RUN).record.usage.calls - before
 
     storm(*command)
-    (stopped, first), (_, second), (_, whole) = calls("--max-tokens", 1500), calls(), calls()
+    (stopped, first), (_, second), (_, whole) = calls("--max-tokens", 3000), calls(), calls()
     assert stopped == 5
     assert 0 < first == whole - second
 

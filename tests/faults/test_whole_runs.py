@@ -40,12 +40,12 @@ def stored() -> bytes:
     return b"\n".join(bytes(path) + path.read_bytes() for path in paths if path.is_file())
 
 
-def test_reasoning_chatter_and_loops_reach_no_query_file_or_article(storm, command, model):
-    storm(*command, "--runs-dir", "clean")
+@pytest.mark.parametrize("size", ["large", "small"])
+def test_reasoning_chatter_and_loops_reach_no_query_file_or_article(storm, command, model, size):
     seen = set()
 
     def noisy(request):
-        if (prompt := request.user[:60]) not in seen and not request.schema:
+        if (prompt := request.system + request.user[:30]) not in seen:
             seen.add(prompt)
             return Fault(text="Wombat again and again.\n" * 200, finish="length")
         reply = (
@@ -54,7 +54,7 @@ def test_reasoning_chatter_and_loops_reach_no_query_file_or_article(storm, comma
         return f"<think>A wombat ponders.</think>\nSure! Here is the wombat answer:\n\n{reply}"
 
     model.reply = noisy
-    outcome = storm(*command)
+    outcome = storm(*command, "--model-size", size)
     assert outcome.code == 0, outcome.err
     assert b"wombat" not in stored().lower()
     assert "9443" in article()
@@ -84,17 +84,23 @@ def test_searches_that_were_empty_can_be_tried_again(storm, command, web):
 
 
 def test_one_search_that_fails_is_reported_and_the_run_goes_on(storm, command, web):
-    asked = count()
-
-    def results(_):
-        if next(asked) == 0:
-            web.faults += [500] * 4  # for the next search, and each of its attempts
-        return [exa.result("https://a.example/", "Zephyr queue", f"{SURVEY}\n\n{REVIEW}")]
-
-    web.results = results
+    failing, answer = "Zephyr queue limits", web.answer
+    web.answer = lambda sent: Response("Later", 500) if failing in str(sent.body) else answer(sent)
+    web.results = [exa.result("https://a.example/", "Zephyr queue", f"{SURVEY}\n\n{REVIEW}")]
     result = storm(*command[:2], "--max-perspectives", 0, "--json").json
-    assert [web.searches[1]["query"] in warning for warning in result["warnings"]] == [True]
+    assert [failing in warning for warning in result["warnings"]] == [True]
     assert "61" in article()
+
+
+def test_an_outage_of_every_search_stops_the_run_before_any_call(storm, command, model, web):
+    web.faults += [503] * 4
+    outcome = storm(*command[:2])
+    assert (outcome.code, model.requests) == (1, [])
+    assert all(part in outcome.err.splitlines()[-1] for part in ("Every search failed", "503"))
+    web.faults += [503] * 4
+    assert storm(*command, "--retriever", "exa", "--until", "ingest").code == 0
+    web.results = [exa.result("https://a.example/", "Zephyr queue", SURVEY)]
+    assert storm(*command[:2]).code == 0
 
 
 def test_spellings_of_a_page_are_one_source_and_bad_pages_are_none(storm, command, web):

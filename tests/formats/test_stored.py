@@ -15,6 +15,7 @@ from tests.formats.samples import PHASE, RESEARCH, RUN, STUDY
 from tests.mocks import exa, zephyr
 
 VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
+GONE = ["article.prose.write", "outline.draft", "outline.place"]  # steps of released programs
 LOCK = "storm.lock/wiki/zephyr.md.json"
 
 
@@ -63,6 +64,16 @@ def test_a_run_goes_on_with_its_steps_collected_output_outline_and_notes(storm, 
     assert set(samples.OUTLINE.split("\n")) <= set((RUN / "article.md").read_text().split("\n"))
     assert result["warnings"] == []
     assert {Path(note) for note in result["vault_notes"][:2]} <= notes  # known again as ours
+
+
+@pytest.mark.parametrize("command", [RESEARCH, ("render", RUN)])
+@pytest.mark.parametrize("edit", ["", "My own line.\n"])
+def test_an_article_gets_a_copy_only_if_it_was_edited(storm, command, edit):
+    text = (RUN / "article.md").read_text() + edit
+    (RUN / "article.md").write_text(text)
+    warnings = storm(*command, "--json").json["warnings"]
+    assert [path.read_text() for path in RUN.glob("article.md.*.bak")] == [text] * bool(edit)
+    assert ["edited by hand" in warning for warning in warnings] == [True] * bool(edit)
 
 
 def test_a_page_is_fresh_and_is_then_updated_from_its_lock(storm):
@@ -115,14 +126,18 @@ def test_a_phases_command_is_still_given_every_key(storm):
     assert old.keys() <= new.keys() and old["findings"][0].keys() <= new["findings"][0].keys()
 
 
-def test_a_saved_program_keeps_every_step_and_reaches_the_prompt(storm, model, monkeypatch):
+def test_a_saved_program_keeps_every_step_that_exists_and_reaches_the_prompt(
+    storm, model, monkeypatch
+):
     saved = json.loads(Path("program.json").read_text())
     del saved["metadata"], saved["format"]
     for step in saved.values():  # as if this version had reordered and added fields
         step["signature"]["fields"] = step["signature"]["fields"][:0:-1]
     Path("program.json").write_text(json.dumps(saved))
     loaded, default = Program("program.json").dump_state(), Program().dump_state()
-    for name, step in saved.items():
+    gone = sorted(saved.keys() - loaded.keys())
+    assert gone == Program("program.json").unknown_steps() == GONE
+    for name, step in ((name, saved[name]) for name in saved.keys() - gone):
         assert loaded[name]["demos"] == step["demos"]
         assert loaded[name]["signature"]["instructions"] == step["signature"]["instructions"]
         fields = [each[name]["signature"]["fields"] for each in (loaded, default)]
@@ -130,9 +145,11 @@ def test_a_saved_program_keeps_every_step_and_reaches_the_prompt(storm, model, m
             field in [own, *step["signature"]["fields"]] for field, own in zip(*fields, strict=True)
         )
     monkeypatch.setenv("STORM_PROGRAM", "program.json")
-    model.reply = model.scribe.personas
-    assert storm("research", "Zephyr server", "-s", "docs", "--until", "personas").code == 0
-    assert samples.TUNED in model.requests[0].system
+    model.reply = lambda ask: (model.scribe.personas if model.requests[1:] else model.scribe)(ask)
+    outcome = storm("research", "Zephyr server", "-s", "docs", "--until", "personas", "--json")
+    assert samples.TUNED in model.requests[1].system
+    [warning] = outcome.json["warnings"]
+    assert all(name in warning for name in gone)
 
 
 def test_a_preset_still_matches_its_sources():

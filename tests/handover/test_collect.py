@@ -142,10 +142,12 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(research, colle
 
 def test_an_article_that_the_checker_refuses_is_refused(research, collect, model):
     research("--until", "outline")
-    model.scribe.steps["judge"] = lambda request: {
-        "rulings": ["unsupported"] * request.user.count('"sentence":')
+    model.scribe.steps["judge"] = {
+        "faults": [{"sentence": 1, "reason": "Not said"}],
+        "supported": [2],
     }
-    assert "don't say all of this" in collect("article", article()).err
+    outcome = collect("article", article())
+    assert (outcome.code, "Zephyr uses port 9443.”: Not said." in outcome.err) == (2, True)
     assert not (RUN / "article.json").exists()
 
 

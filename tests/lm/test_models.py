@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from storm.core.errors import BudgetSpent, ModelError, UnusableReply, UsageError
 from storm.lm import client, limits
+from storm.lm.models import in_parts
 from tests.mocks.chat import ChatServer, Fault, in_groups, script
 
 GOOD = "The Moon pulls the sea."
@@ -188,13 +189,16 @@ async def test_a_wrong_setting_fails_at_once_by_name(run, name_some, fault, sett
         Fault(413),
     ],
 )
-async def test_evidence_is_trimmed_until_the_prompt_fits(run, say, progress, fault):
+async def test_evidence_is_split_until_each_prompt_fits(run, say, fault):
     quotes = [f"[{number}] The tide is high." for number in range(1, 17)]
     with ChatServer(lambda request: fault if len(request.user) > 150 else GOOD) as server:
-        assert await say(run(server), quotes=quotes) == GOOD
-    assert server.requests[-1].user.splitlines() == ["Topic: Tides", "Quotes:", *quotes[:4]]
-    assert "trimmed" in progress.warnings[0]
-    assert await say(run(server), quotes=quotes) == GOOD
+        models = run(server)
+        assert await in_parts(quotes, lambda part: say(models, quotes=part)) == [GOOD] * 4
+    fitting = [sent.user.splitlines()[2:] for sent in server.requests if len(sent.user) <= 150]
+    assert sorted(fitting) == sorted(quotes[start : start + 4] for start in range(0, 16, 4))
+    models.settle()
+    again = run(server)
+    assert await in_parts(quotes, lambda part: say(again, quotes=part)) == [GOOD] * 4
 
 
 async def test_a_context_that_fits_nothing_is_reported(run, say):

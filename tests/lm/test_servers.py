@@ -4,6 +4,7 @@ import asyncio
 import json
 import threading
 import time
+from contextlib import nullcontext
 
 import pytest
 
@@ -207,17 +208,16 @@ async def test_ollama_is_asked_for_a_context_that_only_grows(hosted, say, name_s
     assert models.usage["outline"].completion_tokens == 5
 
 
-@pytest.mark.parametrize(("largest", "trimmed"), [(131072, False), (8192, True)])
-async def test_ollama_loses_evidence_only_past_the_models_own_context(
-    hosted, say, progress, largest, trimmed
-):
+@pytest.mark.parametrize("largest", [131072, 8192])
+async def test_ollama_overflows_only_past_the_models_own_context(hosted, say, largest):
     def reply(sent):  # a figure is a token
         fits = len(sent.user) < min(sent["options"]["num_ctx"], largest)
         return GOOD if fits else Fault(400, "the input length exceeds the context length")
 
-    with ChatServer(reply) as server:
+    expected = pytest.raises(Overflow) if largest < 12_000 else nullcontext()
+    with ChatServer(reply) as server, expected:
         assert await say(hosted(server, "ollama/any"), "7" * 12_000) == GOOD
-    assert bool(progress.warnings) == trimmed
+    assert all("7" * 12_000 in sent.user for sent in server.requests)
 
 
 @pytest.mark.parametrize(("parallel", "together"), [("", 1), ("3", 3)])

@@ -132,7 +132,8 @@ class Scribe:
     def ask(self, request):
         focus = field(request, "Your focus").split(".")[0]
         aspect = ASPECTS[request.user.count("?") % len(ASPECTS)]
-        return f"What should a {focus} know about the {aspect} of {field(request, 'Topic')}?"
+        topic = field(request, "Topic")
+        return {"question": f"What should a {focus} know about the {aspect} of {topic}?"}
 
     def queries(self, request):
         return {"queries": [field(request, "Question").split(" about ")[-1].rstrip("?")]}
@@ -239,7 +240,9 @@ class Scribe:
 
     def lead(self, request):
         body = marked(request)
-        number = next(iter(sharing(body, "durable")), next(iter(body)))
+        title = field(request, "Title")
+        wanted = title if title.endswith("?") else "durable"
+        number = next(iter(sharing(body, wanted)), next(iter(body)))
         return {"lead": [[{"text": body[number], "sentences": [number]}]], "infobox": []}
 
     def proofread(self, request):

@@ -53,9 +53,9 @@ def test_every_page_arrives_once_though_a_worker_is_killed(wiki, storm, model, c
             killed.append(workers[request.headers["authorization"]])
             killed[0].kill()
             return Fault(drop=True)
-        return model.scribe.write(request)
+        return model.scribe.sections(request)
 
-    model.scribe.steps["write"] = kill_in_mid_page
+    model.scribe.steps["sections"] = kill_in_mid_page
     outcome = storm("build", "--cluster", address, "--json")
     assert outcome.code == 0, outcome.err
     assert killed[0].wait() == -9 and outcome.json["usage"]["calls"] > 0

@@ -58,7 +58,7 @@ def test_the_project_file_is_read_as_editors_save_it(built, storm, encoding):
         (lambda text: text[:200], "is corrupt"),
         (lambda text: "[]", "is corrupt"),
         (lambda text: f"<<<<<<< HEAD\n{text}=======\n>>>>>>> other\n", "has merge markers"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "was written by a newer storm"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "was written by a newer storm"),
     ],
 )
 def test_a_bad_lock_is_named_with_the_way_out(built, storm, model, damage, said):

@@ -149,3 +149,18 @@ def test_the_summary_is_written_through_a_link(wiki, storm):
     Path("summary.md").symlink_to("job-summary")
     assert storm("build", "--check", "--summary", "summary.md").code == 3
     assert "1 stale" in Path("job-summary").read_text()
+
+
+def test_a_dry_run_tells_what_each_page_needs_and_changes_nothing(built, storm, model):
+    assert "1 fresh, 0 stale. In all: no model call." in storm("build", "--dry-run").out
+    built.configure({}, {"output": "new.md"}, {"output": "bad.md", "sources": ["gone"]})
+    built.edit("docs/design.md", "9443", "9444")
+    before, outcome = built.files(), storm("build", "--dry-run", "--json")
+    bad, new, old = outcome.json["pages"]
+    assert (outcome.code, bad["state"], "gone" in bad["error"]) == (2, "failed", True)
+    assert (new["work"], old["work"]) == ("research", "update")
+    assert (old["reasons"], new["sources"][0]["files"]) == (["docs/design.md changed"], 3)
+    tokens = [each["spending"]["tokens"] for each in (old, new, outcome.json)]
+    assert 0 < tokens[0] < tokens[1] == tokens[2] - tokens[0]
+    assert "new.md is stale: it has not been built" in storm("build", "--dry-run").out
+    assert built.files() == before and not model.requests and not Path("runs").exists()

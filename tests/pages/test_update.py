@@ -50,11 +50,15 @@ def test_a_reworded_quote_is_written_again_in_its_place(built, storm, model):
     built.edit("docs/operations.md", "may be at most 16", "may not be more than 32")
     gone, new = updated(built, storm)
     assert len(gone) == 1 and new == [built.lines()[place]] and "32 megabytes" in new[0]
-    assert [step_of(request) for request in model.requests].count("write") == 1
+    assert [step_of(request) for request in model.requests].count("sections") == 1
 
 
 def test_a_rewrite_that_the_quote_does_not_bear_out_is_never_published(built, storm, model):
-    model.scribe.steps |= dict.fromkeys(["write", "repair"], "A message may be 64 megabytes.")
+    false = {"text": "A message may be 64 megabytes.", "sentence": 1}
+    model.scribe.steps["sections"] = lambda ask: json.dumps(model.scribe.sections(ask)).replace(
+        "32", "64"
+    )
+    model.scribe.steps["mend"] = {"sentences": [false]}
     built.edit("docs/operations.md", "may be at most 16", "may not be more than 32")
     updated(built, storm)
     assert "64 mega" not in built.page.read_text() and "16 mega" not in built.page.read_text()

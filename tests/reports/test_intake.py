@@ -55,7 +55,7 @@ def test_a_shallow_request_takes_one_turn_and_is_still_cited(report, plan, model
     plan["depth"] = "shallow"
     assert report("-s", "docs", topic=["Which port does the Zephyr server listen on?"]).code == 0
     steps = [step_of(request) for request in model.requests]
-    assert (steps.count("queries"), steps.count("personas"), steps.count("ask")) == (1, 0, 0)
+    assert (steps.count("questions"), steps.count("notes"), steps.count("personas")) == (1, 1, 0)
     lead = report.load("article.json")["lead"][0]["sentences"]
     assert any("9443" in each["text"] and "9443" in each["citations"][0]["quote"] for each in lead)
 

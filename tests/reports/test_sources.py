@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from storm.core.settings import PLANS
+from storm.core.words import shorten
 from storm.runs.folder import Run
-from storm.stages import ingest
+from storm.stages import opening
 from tests.mocks import mcp_services, zephyr
-from tests.mocks.scribe import step_of
+from tests.mocks.scribe import field, numbered, sharing, step_of
 from tests.mocks.site import Response, Site, page
 from tests.mocks.terminal import typing
 
@@ -17,7 +17,7 @@ BLOG = page("Zephyr queue", "Users of the Zephyr queue reported stalls after a d
 
 @pytest.fixture
 def site(monkeypatch):
-    monkeypatch.setattr(ingest, "PAUSE", 0)
+    monkeypatch.setattr(opening, "PAUSE", 0)
     with Site() as site:
         yield site
 
@@ -56,7 +56,12 @@ def test_a_failed_source_is_retried_skipped_or_fatal_as_chosen(
         assert bool(report.load("sources.json")[1]["error"]) == skipped
 
 
-def test_4096_against_8192_is_a_contradiction_and_other_things_or_dates_are_not(report):
+def test_a_conflict_lowers_an_answers_confidence_and_both_sides_are_told(report, model):
+    def suspects(request):
+        clash = {"about": "Slots", "notes": sharing(numbered(request, "Notes"), "buffer")}
+        return model.scribe.synthesis(request) | {"conflicts": [clash]}
+
+    model.scribe.steps["synthesis"] = suspects
     Path("a.md").write_text(
         "# Zephyr queue\n\nThe ring buffer holds 4096 slots.\n\n"
         "Zephyr had 120 customers in 2021.\n\nThe free plan of Zephyr allows 5 workers.\n"
@@ -92,7 +97,7 @@ def test_every_claim_keeps_the_ids_of_a_stored_finding(report):
     ]
     claims = {(c["source_id"], c["finding_id"], c["url"], c["quote"]) for c in cited}
     assert claims <= stored
-    assert {(source_id, url) for source_id, _, url, _ in claims} == set([*uris.items()][:2])
+    assert {(source_id, url) for source_id, _, url, _ in claims} == set(uris.items())
 
 
 def test_an_added_source_pays_only_for_what_is_new(report, model, site):
@@ -107,7 +112,16 @@ def test_an_added_source_pays_only_for_what_is_new(report, model, site):
     assert (site.visits("/blog"), "Nordic Lab" in report.text) == (1, True)
 
 
-def test_five_long_sources_stay_within_the_token_bound(report):
+@pytest.mark.parametrize(
+    ("author", "effort", "bound"), [("large", "low", 30_000), ("small", "medium", 35_000)]
+)
+def test_five_long_sources_stay_within_the_token_bound(report, model, author, effort, bound):
+    def notes(request):  # as few as are asked for, and of a sentence's length
+        reply = model.scribe.notes(request)
+        taken = reply["notes"][: int(field(request, "Most notes"))]
+        return reply | {"notes": [each | {"text": shorten(each["text"], 24)} for each in taken]}
+
+    model.scribe.steps["notes"] = notes
     chance = random.Random(5)
     nouns = ["".join(chance.choices("bcdfglmnprstaeiou", k=7)) for _ in range(900)]
     subjects = ["ring buffer", "server port", "firmware", "journal", "worker"]
@@ -119,8 +133,7 @@ def test_five_long_sources_stay_within_the_token_bound(report):
         ]
         size += Path(f"{number}.md").write_text("# Zephyr queue\n\n" + "\n\n".join(lines))
         flags += ["-s", f"{number}.md"]
-    usage = report(*flags, "--effort", "medium", "--json").json["usage"]
-    bound = PLANS["medium"].tokens + 5 * 2000
+    usage = report(*flags, "--effort", effort, "--model-size", author, "--json").json["usage"]
     assert size / 4 > bound  # the mock counts four characters a token
     assert usage["prompt_tokens"] + usage["completion_tokens"] <= bound
     assert len(report.load("article.json")["sources"]) == 5

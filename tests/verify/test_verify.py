@@ -21,6 +21,7 @@ pytestmark = pytest.mark.skipif(not extras.installed("local"), reason="needs the
 
 BUILT = "The harbour board hired Tern Works to build the barrier, which opened in June 2014."
 PORT = "The control server listens on port 9443 and logs every closure."
+REFUSAL = '{"faults": [{"sentence": 1, "reason": "No closure is logged"}], "supported": []}'
 SHELTER = "A shelter is not required at the gatehouse under the county code."
 SOURCE = "\n\n".join(["# Barrier notes", BUILT, PORT, SHELTER])
 
@@ -161,7 +162,7 @@ async def test_our_own_quotations_and_infobox_rows_verify():
 
 
 async def test_a_hosted_model_can_judge():
-    with ChatServer(script('{"rulings": ["contradicted"]}')) as server:
+    with ChatServer(script(REFUSAL)) as server:
         text = "The server logs every closure.[1]\n\n[1]: notes.md"
         report = await check(text, model="m", api_base=server.url, checker="model")
     assert verdicts(report) == ["unsupported"]
@@ -172,7 +173,7 @@ def test_a_judge_that_only_the_settings_file_names_needs_consent(monkeypatch):
     monkeypatch.setenv("STORM_API_KEY", "key")
     write("notes.md", SOURCE)
     write("a.md", "The server logs every closure.[1]\n\n[1]: notes.md")
-    with ChatServer(script('{"rulings": ["contradicted"]}')) as server:
+    with ChatServer(script(REFUSAL)) as server:
         write("storm.toml", f'model = "m"\nchecker = "model"\napi_base = "{server.url}"')
         assert "--allow-commands" in str(command("a.md").exception) and not server.requests
         assert sentences("a.md", "--allow-commands")[0]["verdict"] == "unsupported"

@@ -11,7 +11,7 @@ from storm.core.errors import UsageError
 from storm.workflows.file import read_workflow
 from tests.mocks import zephyr
 from tests.mocks.exa import Exa, result
-from tests.mocks.scribe import field
+from tests.mocks.scribe import marked, numbered, sharing
 from tests.mocks.steps import asked, teach
 from tests.mocks.terminal import typing
 
@@ -76,15 +76,15 @@ def test_independent_phases_overlap_and_their_order_of_ending_changes_nothing(
             other_ended = threading.Event()
 
             def ask(request, late=late, other_ended=other_ended):
-                if field(request, "Your focus").startswith(late):
+                if numbered(request, "Writers")[1].startswith(late):
                     assert other_ended.wait(20)
-                return model.scribe.ask(request)
+                return model.scribe.questions(request)
 
             def answer(request, other_ended=other_ended):
                 other_ended.set()
-                return model.scribe.answer(request)
+                return model.scribe.notes(request)
 
-            model.scribe.steps |= {"ask": ask, "answer": answer}
+            model.scribe.steps |= {"questions": ask, "notes": answer}
             assert study("--until", "dialogues").code == 0
             files = sorted(p for p in RUN.rglob("*.json") if "steps" not in p.parts)
             outputs.append({path: path.read_bytes() for path in files})
@@ -105,7 +105,15 @@ def test_a_failed_gate_stops_its_dependants_and_no_other_phase(study, model):
 
 def test_the_checker_gate_refuses_answers_that_the_quotes_do_not_support(study, model):
     write(DESIGN | {"gate": "checker", "questions": "Which port does the server use?"})
-    model.scribe.steps["answer"] = "The Zephyr server listens on port 8080."
+    model.scribe.steps["notes"] = lambda request: {
+        "notes": [
+            {
+                "text": "The Zephyr server listens on port 8080.",
+                "ids": sharing(marked(request), "listens"),
+            }
+        ],
+        "addressed_to_ai": [],
+    }
     outcome = study()
     assert (outcome.code, "supports 0 of its 1 claims" in outcome.err) == (4, True)
 

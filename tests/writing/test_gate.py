@@ -36,11 +36,14 @@ local = pytest.mark.skipif(not extras.installed("local"), reason="needs the loca
 async def checking(folder, progress=None, **values):
     settings, steps, progress = Settings(**values), Steps(folder), progress or Progress()
     async with Backends(settings, progress) as backends:
-        yield choose_gate(settings, Models(settings, steps, backends, progress), steps, progress)
+        yield await choose_gate(
+            settings, Models(settings, steps, backends, progress), steps, progress
+        )
 
 
-def rulings(*rulings):
-    return json.dumps({"rulings": rulings})
+def rulings(*passed):
+    faults = [{"sentence": n, "reason": "Unsaid"} for n, ok in enumerate(passed, 1) if not ok]
+    return json.dumps({"faults": faults, "supported": [n for n, ok in enumerate(passed, 1) if ok]})
 
 
 def passes(verdicts):
@@ -92,7 +95,7 @@ async def test_the_embedded_writer_is_never_its_own_judge(tmp_path):
 
 async def test_an_own_server_judges_rather_than_the_hub_being_contacted(tmp_path, monkeypatch):
     monkeypatch.setattr(entailment.Encoder, "folder", lambda _: None)
-    with ChatServer(script(rulings("supported", "contradicted"))) as server:
+    with ChatServer(script(rulings(True, False))) as server:
         async with checking(tmp_path, model="m", api_base=server.url) as checker:
             verdicts = await checker.check([HONEST, CHANGED, SWAPPED])
     assert passes(verdicts) == [True, False, False]
@@ -104,17 +107,19 @@ async def test_an_own_server_judges_rather_than_the_hub_being_contacted(tmp_path
 @local
 async def test_the_english_model_never_reads_another_language(tmp_path):
     quoted = Claim(text="The gates held.", quotes=("Die Tore haben nicht gehalten.",))
-    with ChatServer(script(rulings("supported", "contradicted"))) as server:
+    with ChatServer(script(rulings(True, False))) as server:
         values = {"model": "m", "api_base": server.url, "checker": "entailment"}
         async with checking(tmp_path, **values) as checker:
             assert passes(await checker.check([GERMAN, quoted])) == [True, False]
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("reply", ["Sure!", Fault(text=None), rulings(*["supported"] * 3)])
-async def test_an_unusable_ruling_is_never_a_pass(tmp_path, reply):
+@pytest.mark.parametrize(
+    "reply", ["Sure!", Fault(text=None), rulings(True), rulings(True, True, True)]
+)
+async def test_an_unusable_ruling_is_a_failure(tmp_path, reply):
     with ChatServer(script(reply)) as server:
         values = {"model": "m", "api_base": server.url, "checker": "model"}
-        async with checking(tmp_path, progress := Progress(), **values) as checker:
-            assert passes(await checker.check([HONEST, SWAPPED])) == [False, False]
-    assert "no usable ruling" in progress.warnings[0]
+        async with checking(tmp_path, **values) as checker:
+            with pytest.raises(ModelError, match="no usable reply"):
+                await checker.check([HONEST, SWAPPED])

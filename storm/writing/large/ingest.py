@@ -12,7 +12,7 @@ from storm.lm.models import in_parts
 from storm.retrieval.library import Library
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dossier, page_of
-from storm.writing.large.notes import picked, plain
+from storm.writing.large.notes import picked, plain, require_sense
 
 WORDS = {"low": 900, "medium": 2000, "high": 5000}  # of titles and openings, in all
 LEAST, MOST = 20, 80  # words for one page
@@ -70,13 +70,17 @@ async def screen(assignment: Assignment, step: dspy.Predict, dossier: Dossier) -
         return f"{name} {_opening(pages[url], max(6, each - len(name.split())))}"
 
     async def ask(part: Sequence[str]) -> Screening:
+        shown = [f"{number}. {line(url)}" for number, url in enumerate(part, 1)]
         reply = await assignment.models.ask(
             "ingest",
             step,
             limit=200 + 3 * len(part),
+            check=lambda reply: require_sense(
+                [(reply.subject, [dossier.subject, *shown])] if reply.subject else []
+            ),
             request=dossier.subject,
             audience=settings.context,
-            pages=[f"{number}. {line(url)}" for number, url in enumerate(part, 1)],
+            pages=shown,
         )
         return Screening(
             subject=plain(reply.subject),

@@ -89,11 +89,12 @@ class Outliner(dspy.Module):
         ]
         numbers = {note.evidence: number for number, note in enumerate(notes, 1)}
 
-        def has_sections(reply: dspy.Prediction) -> None:
-            if not any(plain(s.heading) and picked(notes, s.notes) for s in reply.sections):
-                raise UnusableReply("it has no section with a heading and notes")
-
         async def ask(part: Sequence[tuple[int, Note]]) -> list[Proposed]:
+            def has_sections(reply: dspy.Prediction) -> None:
+                placed = (n for s in reply.sections if plain(s.heading) for n in s.notes)
+                if len(picked(notes, placed)) < min(3, len(part) / 4):
+                    raise UnusableReply("it puts hardly any notes under a heading")
+
             reply = await assignment.models.ask(
                 "outline",
                 self.plan,

@@ -12,7 +12,7 @@ from storm.evidence.judge import laid_out
 from storm.lm.models import in_parts
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dossier
-from storm.writing.large.notes import Noted, evidence_of, listed, picked, plain
+from storm.writing.large.notes import Noted, evidence_of, listed, picked, plain, require_sense
 from storm.writing.reports import confidence, summary_of
 
 
@@ -84,11 +84,19 @@ class Stocktaking(dspy.Module):
     async def aforward(self, assignment: Assignment, dossier: Dossier) -> Synthesis:
         notes, questions = dossier.notes, dossier.questions
 
+        def check(reply: dspy.Prediction) -> None:
+            said = (each for each in (reply.problem, *reply.answers) if each.text and each.notes)
+            require_sense(
+                ((each.text, [note.text for note in picked(notes, each.notes)]) for each in said),
+                translated=bool(assignment.language),
+            )
+
         async def ask(part: Sequence[tuple[int, Note]]) -> dspy.Prediction:
             return await assignment.models.ask(
                 "synthesis",
                 self.take,
                 limit=900 + 150 * len(questions),
+                check=check,
                 subject=dossier.subject,
                 language=assignment.language,
                 sub_questions=[f"{n}. {question}" for n, question in enumerate(questions, 1)],

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import dspy
 
 from storm.core.editing import remark
-from storm.core.errors import UnusableReply
 from storm.core.plans import Outline, PlannedSection, Synthesis
 from storm.core.records import Evidence
 from storm.core.together import together
@@ -14,7 +13,7 @@ from storm.core.tree import PROBLEM_HEADING, Block, Paragraph, Section, Sentence
 from storm.core.words import terms
 from storm.evidence.prose import quotation
 from storm.writing.assignment import Assignment
-from storm.writing.author import NO_PROBLEM, Manuscript
+from storm.writing.author import NO_PROBLEM, Garbled, Manuscript
 from storm.writing.gate import Gate
 from storm.writing.small import report
 from storm.writing.small.candidates import Candidate, VariedChoice
@@ -74,7 +73,7 @@ class Composition(dspy.Module):
             self._problem(writer, synthesis),
         )
         if 3 * writer.failed_calls > max(2, writer.calls):
-            raise UnusableReply("The model gave no usable text for much of the article.")
+            raise Garbled("The model gave no usable text for much of the article.")
         for item in synthesis.overtaken:
             writer.drop("Evidence", item.quote, "later reports give another figure")
         problem, *sections = told_once([problem, *sections], story, writer.drop)

@@ -1,7 +1,7 @@
 import pytest
-from tests.retrieval.test_pool import pool_of
 
 from storm.writing.small.conventions import _table
+from tests.writing.small.test_pool import pool_of
 
 FIRE = {
     "Casualties": [

@@ -1,10 +1,10 @@
 import pytest
-from tests.retrieval.test_pool import pool_of
 
 from storm.core.records import Passage
 from storm.evidence.quotes import evidence_in
 from storm.writing.small.disputes import disputes, overtaken
 from storm.writing.small.pool import Pool
+from tests.writing.small.test_pool import pool_of
 
 
 def about(one, other):

@@ -1,6 +1,5 @@
-from tests.retrieval.test_pool import pool_of
-
 from storm.writing.small.essentials import defining
+from tests.writing.small.test_pool import pool_of
 
 ASIDES = (
     "Weavers left their homes in 1902 because they feared the Alton strike. "

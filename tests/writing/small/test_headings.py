@@ -1,7 +1,7 @@
 import pytest
-from tests.retrieval.test_pool import pool_of
 
 from storm.writing.small.headings import as_heading, misnames
+from tests.writing.small.test_pool import pool_of
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
-from tests.retrieval.test_pool import pool_of
-
 from storm.writing.small.offshoots import offshoots
+from tests.writing.small.test_pool import pool_of
 
 FILLER = " ".join(f"Alton mill shipped {n} bales of cloth in {1900 + n}." for n in range(2, 16))
 

@@ -28,9 +28,13 @@ async def test_each_note_gets_a_call_and_a_sentence_of_its_own(model, monkeypatc
     small, judge = Settings(), Settings(model="mock", api_base=model.url, checker="model")
     steps, progress = Steps(tmp_path), Progress()
     async with Backends(small, progress) as backends:
-        checker = choose_gate(judge, Models(judge, steps, backends, progress), steps, progress)
-        brief = Assignment("Alton mill", small, Models(small, steps, backends, progress), progress)
-        sentences = await Writer(Prose(), brief, checker).write("History", evidence)
+        checker = await choose_gate(
+            judge, Models(judge, steps, backends, progress), steps, progress
+        )
+        assignment = Assignment(
+            "Alton mill", small, Models(small, steps, backends, progress), progress
+        )
+        sentences = await Writer(Prose(), assignment, checker).write("History", evidence)
     assert [sentence.citations for sentence in sentences] == [(item,) for item in evidence]
     asked = [r.user for r in model.requests if r.system.startswith("Rewrite the note")]
     assert sorted(asked) == sorted(f"Note: {item.quote}" for item in evidence)

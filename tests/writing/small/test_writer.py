@@ -7,7 +7,7 @@ import pytest
 
 from storm.runs.folder import Run
 from tests.mocks import zephyr
-from tests.mocks.scribe import notes
+from tests.mocks.scribe import field
 
 RUN = Path("runs/zephyr-queue")
 
@@ -84,7 +84,7 @@ def test_a_drop_leaves_no_orphan(write):
 
 
 def test_copied_wording_stands_in_quotation_marks(write, model):
-    model.scribe.write = lambda request: " ".join(notes(request))
+    model.scribe.write = lambda request: field(request, "Note")
     model.scribe.repair = lambda request: request.user.removeprefix("Note: ")
     text, _, _ = write()
     lines = [line for line in text.splitlines() if "appends every message" in line]
@@ -101,7 +101,6 @@ def test_code_is_unchanged_and_makes_no_heading(write):
 def test_each_fact_is_told_once_below_the_lead(write):
     text, _, _ = write(
         lambda paragraph: f"{paragraph} {paragraph}",
-        draft={"headings": ["History", "Origins", "Background"]},
     )
     below = text.split("## What Problem")[1]
     assert [below.count(fact) for fact in ("Gothenburg", "9443", "4096")] == [1, 1, 1]

@@ -1,6 +1,6 @@
 from storm.core.records import Passage, Source
 from storm.evidence.quotes import evidence_in
-from storm.stages.ingest import findings
+from storm.writing.small.findings import findings
 from storm.writing.small.pool import Pool
 
 PAGES = {
