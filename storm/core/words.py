@@ -1,7 +1,9 @@
 """Sentences and content words: the units that ranking, alignment and checking compare."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import sentencex
 import Stemmer
@@ -31,10 +33,11 @@ _ABOUT_A_WORD = re.compile(rf"[{_THAI}]{{1,6}}|[{_UNSPACED}]{{1,4}}")
 
 _ENGLISH = re.compile(r" (?:the|and|of|that|with|from|it|this|has|had|were|are|[hw]e|she|not)\b")
 _GERMAN = re.compile(
-    r"\b(?:d(?:er|ie|as|e[mn])|und|[ia]m|ist|wurde|war|von|mit|zu[mr]?|sie)\b", re.I
+    r"\b(?:[Dd](?:er|ie|as|e[mn])|[Ii]m|[Ss]ie|und|am|ist|wurde|von|mit|zu[mr]?|auf|für|nicht)\b"
 )
 _LATIN = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "cs", "da")
 _OTHER_SCRIPTS = {"[а-я]": ("ru", "uk", "bg"), "[α-ω]": ("el",), "[ء-ي]": ("ar",), "[ա-ֆ]": ("hy",)}
+_WINDOW = 4000  # characters; sentencex takes time as the square of a paragraph's length
 _ORDINAL = re.compile(r"(?<![\d.,:])\d{1,3}\.$")
 # An ordinal is followed by its noun, and a new sentence mostly opens with one of these.
 _GERMAN_OPENING = re.compile(
@@ -90,10 +93,11 @@ def length_in_words(text: str) -> int:
 
 def _languages(text: str) -> tuple[str, ...]:
     """Those that `text` may be in."""
-    sample = text[:2000]
-    if 20 * len(_ENGLISH.findall(sample)) > sample.count(" "):
+    if 20 * len(_ENGLISH.findall(text)) > text.count(" "):
         return ("en",)
-    others = (names for letters, names in _OTHER_SCRIPTS.items() if re.search(letters * 3, sample))
+    if 8 * len(_GERMAN.findall(text)) > text.count(" "):
+        return ("de",)
+    others = (names for letters, names in _OTHER_SCRIPTS.items() if re.search(letters * 3, text))
     return next(others, _LATIN)
 
 
@@ -114,25 +118,35 @@ def _goes_on(before: str, after: str, is_german: bool) -> bool:
     return is_quoted or after[:1].islower() or bool(_SHORT_FORM.search(before))
 
 
+def _sentence_ends(text: str, language: str | None) -> Iterator[int]:
+    languages = (language[:2],) if language else _languages(text)
+    ends = _ends(text, languages[0])
+    for other in languages[1:]:
+        ends = ends & _ends(text, other) if len(ends) > 1 else ends
+    is_german = "de" in languages and bool(_GERMAN.search(text))
+    for end in sorted(ends):
+        before, after = text[max(0, end - 8) : end], text[end : end + 20]
+        is_certain = languages == ("en",) or "\n" in after[:2]
+        if is_certain or not _goes_on(before, after.lstrip(), is_german):
+            yield end
+
+
 def split_sentences(text: str, language: str | None = None) -> list[str]:
     """Each sentence exactly as it stands in `text`, without the space around it.
 
     Without a language, a sentence ends only where it does in every language that the text may be
     in: two sentences taken for one are still true, and half a sentence is not.
     """
-    languages = (language[:2],) if language else _languages(text)
-    ends = _ends(text, languages[0])
-    for other in languages[1:]:
-        ends = ends & _ends(text, other) if len(ends) > 1 else ends
-    is_english = languages == ("en",)
-    is_german = "de" in languages and bool(_GERMAN.search(text))
-    sentences, start = [], 0
-    for end in sorted(ends):
-        before, after = text[max(0, end - 8) : end], text[end : end + 20]
-        if is_english or "\n" in after[:2] or not _goes_on(before, after.lstrip(), is_german):
-            sentences.append(text[start:end])
-            start = end
-    sentences.append(text[start:])
+    cuts, start = [0], 0
+    while start < len(text):
+        window = text[start : start + _WINDOW]
+        # Near a window's edge there is too little to judge by, so the next one looks again.
+        sure = len(window) if start + _WINDOW >= len(text) else _WINDOW * 3 // 4
+        ends = [start + end for end in _sentence_ends(window, language) if end <= sure]
+        cuts += ends
+        start = ends[-1] if ends and ends[-1] > start + sure // 4 else start + sure
+        start = len(text) if sure == len(window) else start
+    sentences = [text[a:b] for a, b in pairwise([*cuts, len(text)])]
     if re.search(f"[{_THAI}] ", text):  # only a space ends a sentence, but not every space does
         sentences = [part for sentence in sentences for part in _THAI_PAUSE.findall(sentence)]
     return [part for sentence in sentences if (part := sentence.strip())]

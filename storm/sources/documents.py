@@ -18,7 +18,9 @@ from storm.sources.formats.blocks import Block, Reading
 
 MAX_BYTES = 100 * 2**20
 MAX_TEXT_BYTES = 20 * 2**20
+MAX_BLOCKS = 1_000_000
 PASSAGE_CHARACTERS = 1500
+_PASSAGE_FIELDS = set(Passage.model_fields)  # shared: a copy each would triple a passage's memory
 
 # Each reader is a module of `storm.sources.formats` with `read(data) -> Reading`.
 SUFFIXES = {
@@ -109,13 +111,16 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
             raise SourceError(f"it is larger than {limit >> 20} MB. Split it into smaller files.")
         data = data if is_binary else _as_declared(data, content_type, reader == "html")
         reading: Reading = import_module(f"storm.sources.formats.{reader}").read(data)
+        if len(reading.blocks) > MAX_BLOCKS:
+            raise SourceError(f"it has over {MAX_BLOCKS:,} paragraphs, items or rows. Split it up.")
     except SourceError as error:
         raise SourceError(f"Can't read {url}: {error}", error.transient) from error
     title = one_line(reading.title) or one_line(path.name) or url
     cited = without_secrets(web[0]) if (web := _WEB.fullmatch(clean(reading.url))) else url
     date = dates.published(reading, cited, title)
     passages = tuple(
-        Passage(
+        Passage.model_construct(
+            _PASSAGE_FIELDS,
             text=text,
             url=cited,
             title=title,

@@ -123,8 +123,8 @@ def _read(text: str, ours: bool) -> _Reading:
 def _sentences(block: Block, ours: bool) -> Iterator[tuple[str, int, list[Citation]]]:
     """Each sentence with its line. A citation belongs to the sentence before it."""
     citations = iter(block.inline.citations)
-    # storm writes one sentence a line. Elsewhere a marker after a full stop settles a doubt.
-    end = r"\n" if ours else r"(?<=[.!?”\"]\ue000)\s+(?=[A-Z])"
+    # storm writes one sentence a line. Elsewhere a marker beside a full stop settles a doubt.
+    end = r"\n" if ours else r"(?<=[.!?”\"]\ue000|\ue000[.!?])\s+(?=[A-Z])"
     text = block.inline.text
     position, line = 0, block.line
     for part in [text] if block.label else re.split(end, text):

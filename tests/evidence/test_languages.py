@@ -32,6 +32,11 @@ def test_sentences_end_rightly_with_no_language_given(text):
     assert split_sentences(text.replace("|", " ")) == text.split("|")
 
 
+def test_a_paragraph_of_any_length_is_split_alike():
+    sentences = [f"Er kam am {n % 28 + 1}. Mai mit ca. {n} Mio. Mark an." for n in range(500)]
+    assert split_sentences(" ".join(sentences)) == sentences
+
+
 @given(st.lists(st.sampled_from(["der 3. ", "Die ", "the ", "เขื่อน" * 9, " ", "\n", "語。", "a. "])))
 def test_no_text_is_lost_between_sentences(parts):
     text = "".join(parts)
