@@ -20,7 +20,9 @@ from storm.sources.formats.typography import with_plans, without_holes
 
 MAX_BYTES = 100 * 2**20
 MAX_TEXT_BYTES = 20 * 2**20
+MAX_BLOCKS = 1_000_000
 PASSAGE_CHARACTERS = 1500
+_PASSAGE_FIELDS = set(Passage.model_fields)  # shared: a copy each would triple a passage's memory
 
 # Each reader is a module of `storm.sources.formats` with `read(data) -> Reading`.
 SUFFIXES = {
@@ -148,6 +150,8 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
         if not is_binary:
             data, guessed = _as_unicode(_as_declared(data, content_type, reader == "html"))
         reading: Reading = import_module(f"storm.sources.formats.{reader}").read(data)
+        if len(reading.blocks) > MAX_BLOCKS:
+            raise SourceError(f"it has over {MAX_BLOCKS:,} paragraphs, items or rows. Split it up.")
     except SourceError as error:
         raise SourceError(f"Can't read {url}: {error}", error.transient) from error
     reading = with_plans(without_holes(reading))
@@ -156,7 +160,8 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
     cited = without_secrets(web[0]) if (web := _WEB.fullmatch(clean(reading.url))) else url
     date = dates.published(reading, cited, title)
     passages = tuple(
-        Passage(
+        Passage.model_construct(
+            _PASSAGE_FIELDS,
             text=text,
             url=cited,
             title=title,
