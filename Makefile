@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PEER := .venv/peer
 
-.PHONY: setup demo test lint peer bench bench-quality bench-mock bench-index bench-peer lock
+.PHONY: setup demo test lint peer bench bench-quality bench-engine bench-mock bench-index bench-peer lock
 
 setup: $(READY)
 
@@ -43,10 +43,11 @@ $(PEER)/.ready: | $(READY)
 	touch $@
 
 # docs/benchmarks.md says what TOPICS holds. ARGS go to the quality benchmark, COMPARE to the
-# comparisons with the peer (docs/performance.md).
-bench: bench-mock bench-index bench-quality
+# comparisons with the peer (docs/performance.md), ENGINE to the engine's benchmark.
+bench: bench-mock bench-index bench-engine bench-quality
 
 bench-quality: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[judge]"
 	$(BIN)/python -m benchmarks.quality "$(TOPICS)" $(ARGS)
 
 bench-mock: $(READY) peer
@@ -54,6 +55,9 @@ bench-mock: $(READY) peer
 
 bench-index: $(READY)
 	$(BIN)/python -m benchmarks.indexing
+
+bench-engine: $(READY)
+	$(BIN)/python -m benchmarks.engine $(ENGINE)
 
 bench-peer: $(READY) peer
 	$(BIN)/python -m benchmarks.compare real "$(TOPICS)" $(COMPARE)

@@ -35,21 +35,14 @@ runs:
         EXTRAS: ${{ inputs.check != 'true' && inputs.extras || '' }}
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/storm-venv"
-        pip="$RUNNER_TEMP/storm-venv/bin/pip"
-        if [[ "$RUNNER_OS" = Linux && "$EXTRAS" = *local* ]]; then
-          # PyPI's torch for Linux brings gigabytes of CUDA. The next install keeps this build,
-          # and takes its dependencies from PyPI.
-          "$pip" install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu \
-            --constraint "$GITHUB_ACTION_PATH/requirements.lock" torch
-        fi
-        "$pip" install --quiet --constraint "$GITHUB_ACTION_PATH/requirements.lock" \
-          "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+        "$RUNNER_TEMP/storm-venv/bin/pip" install --quiet \
+          --constraint "$GITHUB_ACTION_PATH/requirements.lock" "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
         echo "$RUNNER_TEMP/storm-venv/bin" >> "$GITHUB_PATH"
     - name: Cache the models
       if: inputs.check != 'true' && contains(inputs.extras, 'local')
       uses: actions/cache@v4
       with:
-        # The writer is kept as converted, at a third of the size of its download.
+        # Where the writer had to be converted, only the result is kept.
         path: |
           ~/.cache/storm/models
           ~/.cache/huggingface/hub/models--*

@@ -6,10 +6,14 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from storm.core.paths import cache_dir
 from storm.core.records import Record, Source, Usage
@@ -53,6 +57,24 @@ def _empty(folder: Path) -> None:
     folder.mkdir(parents=True)
 
 
+@contextmanager
+def _sampled_memory(pid: int) -> Iterator[list[float]]:
+    """Megabytes of a process with its children: the system's peak is only that of the largest."""
+    samples, done = [0.0], threading.Event()
+
+    def sample() -> None:
+        while not done.wait(0.2):
+            with suppress(psutil.Error):
+                family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
+                samples.append(sum(member.memory_info().rss for member in family) / 2**20)
+
+    threading.Thread(target=sample, daemon=True).start()
+    try:
+        yield samples
+    finally:
+        done.set()
+
+
 def _timed(command: Sequence[object], folder: Path, env: Mapping[str, str], stdin: str) -> Cost:
     """A child's peak memory starts from this process's, which has to stay the smaller."""
     own = {name: value for name, value in os.environ.items() if not name.startswith("STORM_")}
@@ -70,14 +92,15 @@ def _timed(command: Sequence[object], folder: Path, env: Mapping[str, str], stdi
         assert child.stdin
         with child.stdin:
             child.stdin.write(stdin.encode())
-        _, child.returncode, used = os.wait4(child.pid, 0)
+        with _sampled_memory(child.pid) as together:
+            _, child.returncode, used = os.wait4(child.pid, 0)
     if child.returncode:
         raise SystemExit(f"That run failed. See {folder / 'log'}.")
     return Cost(
         began=began,
         seconds=time.time() - began,
         cpu_seconds=used.ru_utime + used.ru_stime,
-        megabytes=used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+        megabytes=max(used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), *together),
     )
 
 

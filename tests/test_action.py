@@ -16,26 +16,21 @@ chmod +x "$3/bin/pip"
 """
 
 
-@pytest.mark.parametrize(
-    ("system", "extras", "cpu_torch"),
-    [("Linux", "mcp,local", True), ("Linux", "mcp", False), ("macOS", "local", False)],
-)
-def test_a_linux_runner_gets_torch_without_cuda_first(tmp_path, system, extras, cpu_torch):
+@pytest.mark.parametrize(("extras", "suffix"), [("mcp,local", "[mcp,local]"), ("", "")])
+def test_the_action_installs_its_own_checkout_with_the_extras(tmp_path, extras, suffix):
     (python := tmp_path / "python").write_text(PYTHON)
     python.chmod(0o755)
     script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][1]["run"]
     variables = {
         "PYTHON": str(python),
         "EXTRAS": extras,
-        "RUNNER_OS": system,
         "RUNNER_TEMP": str(tmp_path),
         "GITHUB_ACTION_PATH": str(ROOT),
         "GITHUB_PATH": "path",
     }
     subprocess.run(["bash", "-e", "-c", script], env=os.environ | variables, check=True)
-    *before, last = Path("installs").read_text().splitlines()
-    assert last.endswith(f"--constraint {ROOT}/requirements.lock {ROOT}[{extras}]")
-    assert ["/whl/cpu" in line and line.endswith(" torch") for line in before] == [True] * cpu_torch
+    wanted = f"install --quiet --constraint {ROOT}/requirements.lock {ROOT}{suffix}\n"
+    assert Path("installs").read_text() == wanted
 
 
 def test_the_cache_holds_whole_encoders_and_not_the_writers_download():

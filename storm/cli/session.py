@@ -12,15 +12,12 @@ from storm.cli.display import showing
 from storm.core import consent
 from storm.core.background import cancel_others
 from storm.core.progress import Progress
-from storm.lm import engine
 
 T = TypeVar("T")
 GRACE = 1.0  # seconds for a job to record that it was interrupted
 
 
 def run(job: Callable[[Progress], Awaitable[T]], allow_commands: bool = False) -> T:
-    engine.owns_process = True
-
     def leave() -> NoReturn:
         # A worker thread can't be cancelled, and every file is written atomically.
         try:

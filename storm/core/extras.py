@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from storm.core.errors import UsageError
 
 MODULES = {
-    "local": ("xllamacpp", "gguf", "onnxruntime", "transformers", "torch"),
+    "local": ("xllamacpp", "gguf", "onnxruntime", "safetensors", "threadpoolctl"),
     "slides": ("pptx",),
     "pdf": ("typst",),
     "mcp": ("mcp",),

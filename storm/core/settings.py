@@ -21,7 +21,7 @@ MAX_BYTES = 20 * 2**20
 # Tables of storm.toml that belong to `storm build`.
 BUILD_TABLES = ("pages", "build")
 # Variables that are read where they are used, and never stored.
-OTHER_VARIABLES = ("STORM_API_KEY", "STORM_CACHE_DIR", "STORM_DATA_DIR")
+OTHER_VARIABLES = ("STORM_API_KEY", "STORM_CACHE_DIR", "STORM_DATA_DIR", "STORM_ENGINE")
 # Settings that choose a server to send the user's text to.
 ADDRESSES = ("api_base", "searxng_url")
 

@@ -29,4 +29,5 @@ async def examine(flags: Mapping[str, object], progress: Progress) -> list[Check
     models, searches = await asyncio.gather(
         services.models(settings, progress), services.searches(settings, progress)
     )
-    return [*checks, *models, *searches, *machine.disk(settings, services.to_download(settings))]
+    disk = machine.disk(settings, services.to_download(settings))
+    return [*checks, *models, *services.engine(settings, progress), *searches, *disk]

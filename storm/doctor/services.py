@@ -10,7 +10,7 @@ from storm.core.names import STAGES, RetrieverName
 from storm.core.progress import Progress
 from storm.core.settings import Settings
 from storm.doctor.check import Check, broken
-from storm.lm import routes, weights
+from storm.lm import kernels, routes, weights
 from storm.lm.backends import Backends
 from storm.lm.wire import Call
 from storm.retrieval import web
@@ -20,8 +20,8 @@ from storm.sources.fetch import Fetcher
 GREETING = Call("Answer in one word.", ("Say OK.",), None, 16, {})
 QUERY = "photosynthesis"
 TIMEOUT = 45.0  # seconds for a reply, unless the settings say; a server may be loading the model
-# Bytes that the default model and its encoders take in the hub's cache, and once converted.
-FIRST_DOWNLOAD = (7 * 10**9, 2 * 10**9)
+# Bytes that the default model and its encoders take in the hub's cache, and in storm's.
+FIRST_DOWNLOAD = (3 * 10**9, 0)
 
 
 def _names(settings: Settings) -> list[str]:
@@ -43,6 +43,22 @@ async def models(settings: Settings, progress: Progress) -> list[Check]:
     settings = settings.model_copy(update={"timeout": settings.timeout or TIMEOUT})
     async with Backends(settings, progress) as backends:
         return [await _model(name, settings, backends, progress) for name in _names(settings)]
+
+
+def engine(settings: Settings, progress: Progress) -> list[Check]:
+    """Which build the embedded model runs on, if a stage uses it."""
+    providers = set()
+    for name in _names(settings):
+        with suppress(StormError):  # the model's own check tells of it
+            providers.add(routes.resolve(name, settings.api_base).provider)
+    if "local" not in providers or not extras.installed("local"):
+        return []
+    try:
+        build = kernels.build(progress)
+    except StormError as error:
+        return [broken("engine", error)]
+    message = f"The {'tuned' if build.tuned else 'stock'} build. {build.detail}"
+    return [Check(name="engine", state="warning" if build.fixable else "ok", message=message)]
 
 
 async def _model(model: str, settings: Settings, backends: Backends, progress: Progress) -> Check:

@@ -11,7 +11,7 @@ from storm.core.errors import ModelError
 from storm.core.progress import Progress
 from storm.core.steps import Steps
 
-FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+FILES = ("config.json", "tokenizer.json", "model.safetensors")
 FORMAT = 1  # of stored scores
 WINDOW = 512  # tokens
 
@@ -25,8 +25,7 @@ class Score(NamedTuple):
 class Encoder:
     repository: str
     megabytes: int
-    loader: str
-    read: Callable[[Any, Any, str, str], Score]
+    read: Callable[[Any, str, str], Score]
 
     def folder(self) -> Path | None:
         """Where the model is cached, found without the network."""
@@ -36,30 +35,28 @@ class Encoder:
         return Path(str(found[0])).parent if all(isinstance(f, str) for f in found) else None
 
 
-def _entailment(tokenizer: Any, model: Any, quotes: str, sentence: str) -> Score:
-    if len(tokenizer(sentence, verbose=False).input_ids) > WINDOW // 2:
+def _entailment(model: Any, quotes: str, sentence: str) -> Score:
+    tokenizer = model.tokenizer
+    premise, claim = (tokenizer.encode(t, add_special_tokens=False) for t in (quotes, sentence))
+    if len(claim) + tokenizer.num_special_tokens_to_add(False) > WINDOW // 2:
         return Score(0.0)  # cutting the sentence would pass words that were never read
-    inputs = tokenizer(
-        quotes, sentence, truncation="only_first", max_length=WINDOW, return_tensors="pt"
-    )
-    chances, labels = model(**inputs).logits.softmax(-1)[0].tolist(), model.config.label2id
-    return Score(*(round(chances[labels[name]], 6) for name in ("entailment", "contradiction")))
+    premise.truncate(WINDOW - len(claim) - tokenizer.num_special_tokens_to_add(True))
+    chances = model.chances(tokenizer.post_process(premise, claim).ids)
+    return Score(*(round(chances[name], 6) for name in ("entailment", "contradiction")))
 
 
-def _similarity(tokenizer: Any, model: Any, *texts: str) -> Score:
-    inputs = (tokenizer(t, truncation=True, max_length=WINDOW, return_tensors="pt") for t in texts)
-    one, other = (model(**text).last_hidden_state[0].mean(0) for text in inputs)
-    return Score(round(max(0.0, float(one @ other / (one.norm() * other.norm()))), 6))
+def _similarity(model: Any, *texts: str) -> Score:
+    model.tokenizer.enable_truncation(WINDOW)
+    one, other = (model.states(model.tokenizer.encode(text).ids).mean(0) for text in texts)
+    return Score(round(max(0.0, float(one @ other / ((one @ one) * (other @ other)) ** 0.5)), 6))
 
 
-ENTAILMENT = Encoder(
-    "cross-encoder/nli-deberta-v3-small", 580, "AutoModelForSequenceClassification", _entailment
-)
+ENTAILMENT = Encoder("cross-encoder/nli-deberta-v3-small", 580, _entailment)
 SIMILARITY = Encoder(
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, "AutoModel", _similarity
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, _similarity
 )
 
-_loaded: dict[Encoder, tuple[Any, Any]] = {}
+_loaded: dict[Encoder, Any] = {}
 _lock = threading.Lock()
 
 
@@ -82,25 +79,21 @@ class Scorer:
         return await self.steps.once("article", inputs, Score, compute)
 
     def _read(self, quotes: str, sentence: str) -> Score:
-        import torch
-
-        with _lock, torch.inference_mode():
+        with _lock:
             if self.encoder not in _loaded:
                 _loaded[self.encoder] = _load(self.encoder, self.progress)
-            return self.encoder.read(*_loaded[self.encoder], quotes, sentence)
+            return self.encoder.read(_loaded[self.encoder], quotes, sentence)
 
 
-def _load(encoder: Encoder, progress: Progress) -> tuple[Any, Any]:
-    import transformers
+def _load(encoder: Encoder, progress: Progress) -> Any:
     from safetensors import SafetensorError
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    from storm.lm import encoders
+
     folder = encoder.folder() or _download(encoder, progress)
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        return tokenizer, getattr(transformers, encoder.loader).from_pretrained(folder).eval()
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        return encoders.load(folder)
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
         raise ModelError(
             f"Can't load the checker's model ({type(error).__name__}). Delete "
             f"{folder.parent.parent}, and it is downloaded again."

@@ -1,14 +1,19 @@
-"""The embedded model: llama.cpp's server inside this process, on a loopback port with a key."""
+"""The embedded model: llama.cpp's server in a child process, on a loopback port with a key.
+
+In this process it would freeze Python while it loads, and crash an exit made in mid-call.
+"""
 
 import asyncio
-import ctypes
+import atexit
 import os
 import secrets
-import signal
+import subprocess
+import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +22,7 @@ import orjson
 
 from storm.core.errors import ModelError
 from storm.core.progress import Progress
-from storm.lm import weights
+from storm.lm import kernels, weights
 
 SLOTS = 8
 CONTEXT = 8192  # tokens, shared by the slots
@@ -29,39 +34,42 @@ OWN_WORDS = {
     "dry_penalty_last_n": 2048,
     "dry_sequence_breakers": ["\n"],
 }
+SERVER = Path(__file__).with_name("llama_server.py")
+# OpenMP's waiting threads would spin on cores that the encoders need.
+SERVER_VARIABLES = {"GOMP_SPINCOUNT": "10000"}
 OWN_CGROUPS = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
 # The files that hold a quota and its period, by controller: none in cgroup v2, cpu in v1.
 CPU_QUOTAS = {"": ("cpu.max",), "cpu": ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
 
-# Waiting threads would spin on cores that the encoders need. OpenMP reads this once, when torch
-# or llama.cpp first loads it, so it can't wait until the engine starts.
-os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-
 
 @dataclass(frozen=True)
 class Engine:
-    """An OpenAI-compatible chat server that lives until the process ends."""
+    """An OpenAI-compatible chat server that lives until this process ends."""
 
     url: str
     key: str = field(repr=False)
+    process: "subprocess.Popen[bytes] | None" = field(default=None, repr=False, compare=False)
+
+    @property
+    def ended(self) -> bool:
+        return self.process is not None and self.process.poll() is not None
 
 
 _engines: dict[str, Engine] = {}
 _loading = threading.Lock()
-# Set by a program that Ctrl-C may simply end, such as the command line. See `_interruptible`.
-owns_process = False
 
 
 def start(name: str = weights.DEFAULT, progress: Progress | None = None) -> Engine:
     """The engine for these weights (see `weights.locate`), loaded once in a process."""
     progress = progress or Progress()
     with _loading:
-        if name not in _engines:
+        if name not in _engines or _engines[name].ended:
             path = weights.locate(name, progress)
+            library = kernels.prepare(progress)
             progress.task(weights.TASK, "loading")
             try:
-                _engines[name] = _load(path, progress)
+                _engines[name] = launch(path, library, cores(), progress)
             finally:
                 progress.task(weights.TASK, None)
         return _engines[name]
@@ -115,46 +123,8 @@ def cores() -> int:
     return min(limits)
 
 
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """llama.cpp holds Python's lock while it loads, so only the system can act on Ctrl-C."""
-    if not owns_process or signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
-        yield
-        return
-    # Unlike signal.signal, this works off the main thread.
-    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
-    set_handler = prototype(("PyOS_setsig", ctypes.pythonapi))
-    previous = set_handler(signal.SIGINT, None)
-    try:
-        yield
-    finally:
-        set_handler(signal.SIGINT, previous)
-
-
-def _serve(params: Any, progress: Progress) -> Any:
-    """A server on the build's GPU, which llama.cpp takes by default, or else on the CPU."""
-    import xllamacpp
-
-    try:
-        with _interruptible():
-            return xllamacpp.Server(params)
-    except (RuntimeError, MemoryError):
-        # xllamacpp doesn't always fit the layers to the GPU's free memory, as llama-server does.
-        if not any(device["type"].name.endswith("GPU") for device in xllamacpp.get_device_info()):
-            raise
-    params.n_gpu_layers, params.no_op_offload = 0, True
-    with _interruptible():
-        server = xllamacpp.Server(params)
-    progress.warn(
-        "The model didn't load on the GPU, so it runs on the CPU, more slowly. Free the GPU's "
-        "memory, or name a smaller --model."
-    )
-    return server
-
-
-def _load(path: Path, progress: Progress) -> Engine:
-    import xllamacpp
-
+def _chat_template(path: Path) -> str:
+    """Ours for SmolLM3, and none for a model that is to use its own."""
     from storm.lm.convert import SMOLLM3_CHAT
 
     try:
@@ -164,29 +134,59 @@ def _load(path: Path, progress: Progress) -> Engine:
         raise ModelError(f"Can't read {path}: {error.strerror}. Check --model.") from error
     if not head.startswith(b"GGUF"):
         raise ModelError(f"{path} is not a GGUF file. Name one, or a folder of safetensors.")
-    key = secrets.token_urlsafe(24)
-    params = xllamacpp.CommonParams()
-    params.model.path = str(path)
     # The architecture is among a file's first entries; gguf's reader takes seconds to get there.
-    if b"general.architecture\x08\0\0\0\x07\0\0\0\0\0\0\0smollm3" in head:
-        params.chat_template = SMOLLM3_CHAT
-    params.n_ctx, params.n_parallel, params.kv_unified = CONTEXT, SLOTS, True
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores()
-    params.cpuparams.poll = params.cpuparams_batch.poll = 0
-    # Mapped weights would be resident twice, because the CPU's kernels repack them.
-    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
-    # An idle slot keeps its prompt, so that even a shared instruction is read only once.
-    params.cache_idle_slots, params.slot_prompt_similarity, params.cache_ram_mib = False, 0.02, 256
-    params.enable_reasoning = 0
-    params.api_keys, params.ui, params.endpoint_slots, params.cors_origins = [key], False, False, ""
-    params.verbosity, params.warmup = 0, False
-    try:
-        server = _serve(params, progress)
-    except (RuntimeError, MemoryError) as error:
-        raise ModelError(
-            f"Can't load {path}. The file may be cut short or of an unknown architecture, or "
-            "memory may be short. Delete it and get it again, or name another with --model."
-        ) from error
-    # Its destructor waits for the batch in hand, which would hold up Ctrl-C for many seconds.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(server))
-    return Engine(f"{server.listening_address}/v1", key)
+    smollm3 = b"general.architecture\x08\0\0\0\x07\0\0\0\0\0\0\0smollm3" in head
+    return SMOLLM3_CHAT if smollm3 else ""
+
+
+def stop(process: "subprocess.Popen[bytes]") -> None:
+    process.kill()
+    process.wait()
+
+
+def launch(path: Path, library: Path | None, threads: int, progress: Progress) -> Engine:
+    """A new server for a GGUF, with the tuned kernels in `library` or the stock ones."""
+    key = secrets.token_urlsafe(24)
+    options = {
+        "path": str(path),
+        "chat_template": _chat_template(path),
+        "kernels": library and str(library),
+        "context": CONTEXT,
+        "slots": SLOTS,
+        "threads": threads,
+        "key": key,  # on a pipe, since other users can read a command line
+    }
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", str(SERVER)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env=SERVER_VARIABLES | dict(os.environ),
+            bufsize=0,
+        )
+        atexit.register(stop, process)
+        assert process.stdin and process.stdout
+        try:
+            with suppress(BrokenPipeError):  # it has ended already, and its log says why
+                process.stdin.write(orjson.dumps(options) + b"\n")
+            answer = process.stdout.readline()
+        except KeyboardInterrupt:
+            process.kill()
+            raise
+        if not answer:
+            status = process.wait()
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise ModelError(
+                f"Can't load {path} ({said or f'status {status}'}). The file may be cut short or "
+                "of an unknown architecture, or memory may be short. Delete it and get it again, "
+                "or name another with --model."
+            )
+    ready = orjson.loads(answer)
+    if ready["left_gpu"]:
+        progress.warn(
+            "The model didn't load on the GPU, so it runs on the CPU, more slowly. Free the GPU's "
+            "memory, or name a smaller --model."
+        )
+    return Engine(f"{ready['address']}/v1", key, process)

@@ -149,6 +149,8 @@ def explain(fault: Fault, route: Route, timeout: float) -> StormError:
                 f"{route.provider}/{model} is not set up ({reason}). docs/models.md lists what "
                 "each provider needs."
             )
+        case "unreachable" if route.provider == "local":
+            text = f"{server} has stopped, perhaps for lack of memory. {again}."
         case "unreachable":
             text = (
                 f"Can't reach {server} ({reason}). Check the connection and any proxy, that the "

@@ -16,6 +16,8 @@ from storm.core.progress import Progress
 from storm.core.records import digest
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
+# The same model, ready to run, at a third of the download.
+READY = {DEFAULT: "ggml-org/SmolLM3-3B-GGUF:SmolLM3-Q4_K_M.gguf"}
 FORMAT = 1  # of converted files: raise it when the conversion changes
 TASK = "model"
 REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+\.gguf))?", re.IGNORECASE)
@@ -61,7 +63,7 @@ def locate(name: str, progress: Progress) -> Path:
             return kept
         if target.exists():
             return target
-        source = path if path.is_dir() else _fetch(name, progress)
+        source = path if path.is_dir() else _fetch_lightest(name, progress)
         if source.is_file():
             write_atomic(pointer, os.fsencode(source))
             return source
@@ -94,6 +96,20 @@ def _is_gguf(name: str) -> bool:
     return name.lower().endswith(".gguf")
 
 
+class _Refused(ModelError):
+    """The hub answered, and won't give this repository or file."""
+
+
+def _fetch_lightest(name: str, progress: Progress) -> Path:
+    # A broken download is no reason to start a larger one, so only a refusal is.
+    if name in READY:
+        try:
+            return _fetch(READY[name], progress)
+        except _Refused:
+            progress.note(f"The model hub won't give {READY[name]}, so storm makes its own.")
+    return _fetch(name, progress)
+
+
 def _fetch(name: str, progress: Progress) -> Path:
     """The repository's GGUF, or else the folder with its safetensors."""
     import httpx2
@@ -113,7 +129,7 @@ def _fetch(name: str, progress: Progress) -> Path:
     except (OSError, httpx2.HTTPError) as error:
         status = error.response.status_code if isinstance(error, HfHubHTTPError) else None
         if status in (401, 403, 404):
-            raise ModelError(
+            raise _Refused(
                 f"Can't download {repository}: the model hub answered {status}. Check the name "
                 "in --model; a private or gated model needs HF_TOKEN."
             ) from None
@@ -135,7 +151,7 @@ def _choose(repository: str, wanted: str, files: list[str]) -> list[str]:
         four_bits = [f for kind in ("q4_k_m", "q4_0") for f in ggufs if kind in f.lower()]
         wanted = ggufs[0] if len(ggufs) == 1 else next(iter(four_bits), "")
     if wanted not in ggufs:
-        raise ModelError(
+        raise _Refused(
             f"Can't tell which weights of {repository} to use. Name one of its GGUF files "
             f"({', '.join(ggufs[:8]) or 'it has none'}): --model local:{repository}:FILE.gguf"
         )

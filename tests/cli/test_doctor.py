@@ -66,6 +66,15 @@ def test_a_model_that_needs_no_call_to_be_judged(doctor, name, state, said):
     assert check.startswith(state) and said in check
 
 
+@pytest.mark.skipif(not extras.installed("local"), reason="needs the local extra")
+def test_the_stock_engine_is_named_with_its_cause_where_a_stage_would_use_it(doctor, monkeypatch):
+    monkeypatch.setenv("STORM_ENGINE", "stock")
+    assert doctor()["engine"].startswith("ok: The stock build. STORM_ENGINE")
+    assert "engine" not in doctor("--model", "agent")
+    monkeypatch.setenv("STORM_ENGINE", "fast")
+    assert doctor()["engine"].startswith("broken")
+
+
 def test_a_missing_extra_is_broken_only_where_it_is_needed(doctor, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda module: None)
     monkeypatch.setenv("STORM_FORMATS", "pdf")
