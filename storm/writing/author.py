@@ -58,3 +58,17 @@ class Author(Protocol):
         self, dossier: Dossier, gate: Gate, heading: str, evidence: Sequence[Evidence]
     ) -> tuple[list[Sentence], list[Dropped]]:
         """Checked sentences that tell some evidence, for an article that exists."""
+
+    async def rewrite(
+        self,
+        dossier: Dossier,
+        gate: Gate,
+        section: Section,
+        notes: Sequence[Note],
+        instruction: str,
+    ) -> tuple[Section, list[Dropped]]:
+        """The section and those below it, revised with the old text in hand.
+
+        What still holds is kept word for word, and all that is new has passed the gate. A sentence
+        without citations has lost its source, and is written again or goes.
+        """

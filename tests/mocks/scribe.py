@@ -38,6 +38,7 @@ STEPS = {
     "These sentences of an encyclopedia article were refused": "mend",
     "Write the lead and the infobox": "lead",
     "You are a strict encyclopedia editor": "proofread",
+    "Revise this text": "rewrite",
 }
 ROLES = {
     "Historian": "Origins and releases",
@@ -244,3 +245,16 @@ class Scribe:
 
     def proofread(self, request):
         return {"cut": [], "mend": [], "move": []}
+
+    def rewrite(self, request):
+        """Keeps every block, and tells the new notes at the end of the last section with any."""
+        text, _, new = request.user.partition("\nNew notes:")
+        told = [
+            {"text": reworded(note), "notes": [int(number)]}
+            for number, note in re.findall(r"(?m)^\[(\d+)\] (?!code: )(.*)$", new)
+        ]
+        parts = re.findall(r"(?ms)^## Section (\d+):(.*?)(?=^## |\Z)", text)
+        number, part = next((p for p in parts[::-1] if "\nBlock " in p[1]), parts[-1])
+        kept = [{"keep_block": int(n)} for n in re.findall(r"(?m)^Block (\d+),", part)]
+        blocks = [*kept, {"paragraph": told}]
+        return {"sections": [{"section": int(number), "heading": "", "blocks": blocks}]}

@@ -16,7 +16,7 @@ from storm.writing.assignment import Assignment
 from storm.writing.author import NO_PROBLEM, Manuscript
 from storm.writing.dossier import Dialogue, Dossier
 from storm.writing.gate import Gate
-from storm.writing.large import ingest, lead, proofreading, sections
+from storm.writing.large import ingest, lead, proofreading, rewriting, sections
 from storm.writing.large.checking import Checking, MendSentences
 from storm.writing.large.dialogues import Interviews
 from storm.writing.large.notes import evidence_of
@@ -36,6 +36,7 @@ class LargeSteps(dspy.Module):
         self.mend = dspy.Predict(MendSentences)
         self.lead = dspy.Predict(lead.WriteLead)
         self.proofread = dspy.Predict(proofreading.Proofread)
+        self.rewrite = dspy.Predict(rewriting.RewriteSections)
 
 
 class LargeAuthor:
@@ -117,6 +118,20 @@ class LargeAuthor:
         changes = await checking.settled(draft, *await checking.handed_back(draft))
         told = [line.sentence for line in lines(replaced(draft, changes)) if line.is_prose]
         return told, checking.dropped
+
+    async def rewrite(
+        self,
+        dossier: Dossier,
+        gate: Gate,
+        section: Section,
+        notes: Sequence[Note],
+        instruction: str,
+    ) -> tuple[Section, list[Dropped]]:
+        checking = Checking(self._assignment, self._steps.mend, dossier, gate)
+        revised = await rewriting.rewrite(
+            self._assignment, self._steps.rewrite, dossier, checking, section, notes, instruction
+        )
+        return revised, checking.dropped
 
 
 def _problem(synthesis: Synthesis) -> list[PlannedSection]:

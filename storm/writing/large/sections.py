@@ -105,7 +105,7 @@ shows is not told again in prose."""
     sections: list[Written] = dspy.OutputField()
 
 
-def _blocks(written: Written, notes: Sequence[Note]) -> Iterator[Block]:
+def blocks_of(written: Written, notes: Sequence[Note]) -> Iterator[Block]:
     def sentence(said: Noted, depth: int = 0) -> Sentence:
         text, cited = plain(said.text), evidence_of(picked(notes, said.notes))
         return Sentence(text=text, citations=fewest(text, cited), depth=max(0, min(depth, 3)))
@@ -181,7 +181,7 @@ async def write(
                 (id(part), block)
                 for each in reply.sections
                 for part in picked(sections, [each.section])
-                for block in _blocks(each, notes)
+                for block in blocks_of(each, notes)
             ]
 
         def check(reply: dspy.Prediction) -> None:
