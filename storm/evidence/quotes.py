@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from storm.core.records import Evidence, Passage, digest
+from storm.core.records import OVERTAKEN, Evidence, Passage, digest
 from storm.core.urls import canonical
 from storm.core.words import split_sentences, words
 
@@ -69,6 +69,8 @@ def _is_statement(sentence: str, passage: Passage) -> bool:
 def spans(passage: Passage) -> Iterator[tuple[int, int]]:
     """The offsets in `passage.text` of each quote."""
     text = passage.text
+    if OVERTAKEN in passage.heading:
+        return
     if passage.kind in ("code", "row"):
         if text.count("\n") < MAX_CODE_LINES and 2 <= len(words(text)) <= 2 * MAX_WORDS:
             yield 0, len(text)

@@ -14,7 +14,8 @@ from storm.core.records import Document, Passage
 from storm.core.urls import without_secrets
 from storm.core.words import split_sentences
 from storm.sources import dates, walls
-from storm.sources.formats.blocks import Block, Reading
+from storm.sources.formats import syntax
+from storm.sources.formats.blocks import Block, Reading, text_of
 
 MAX_BYTES = 100 * 2**20
 MAX_TEXT_BYTES = 20 * 2**20
@@ -28,8 +29,8 @@ SUFFIXES = {
     "pdf": ".pdf",
     "word": ".docx",
     "table": ".csv .tsv",
-    "python": ".py .pyi",
-    "code": ".c .h .cc .cpp .hpp .cs .go .rs .java .kt .scala .swift .js .jsx .mjs .ts .tsx .php "
+    "program": " ".join(syntax.LANGUAGES),
+    "code": ".c .h .cc .cpp .hpp .cs .kt .scala .swift .php "
     ".rb .pl .sh .bash .r .jl .lua .sql .proto .tf .toml .yaml .yml .ini .cfg .json .xml .css",
 }
 MEDIA_TYPES = {
@@ -93,6 +94,18 @@ def _pieces(block: Block) -> Iterator[str]:
     yield piece
 
 
+def _reading(reader: str, data: bytes, path: PurePosixPath) -> Reading:
+    read = import_module(f"storm.sources.formats.{reader}").read
+    reading: Reading = (
+        read(data, syntax.language_of(path.name)) if reader == "program" else read(data)
+    )
+    if reader in ("markdown", "text"):
+        from storm.sources.formats.releases import with_releases
+
+        return reading._replace(blocks=[*with_releases(reading.blocks, text_of(data), path.name)])
+    return reading
+
+
 def one_line(text: str) -> str:
     return " ".join(clean(text).split())[:300]
 
@@ -108,7 +121,7 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
         if len(data) > limit:
             raise SourceError(f"it is larger than {limit >> 20} MB. Split it into smaller files.")
         data = data if is_binary else _as_declared(data, content_type, reader == "html")
-        reading: Reading = import_module(f"storm.sources.formats.{reader}").read(data)
+        reading = _reading(reader, data, path)
     except SourceError as error:
         raise SourceError(f"Can't read {url}: {error}", error.transient) from error
     title = one_line(reading.title) or one_line(path.name) or url
@@ -124,6 +137,7 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
             heading=one_line(block.heading),
             page=block.page,
             line=block.line,
+            last_line=block.last_line,
         )
         for block in reading.blocks
         for text in _pieces(block)

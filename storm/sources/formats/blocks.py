@@ -19,6 +19,7 @@ class Block(NamedTuple):
     heading: str = ""
     page: int | None = None
     line: int | None = None
+    last_line: int | None = None  # of parsed code, whose citations link to their lines
 
 
 class Reading(NamedTuple):

@@ -1,4 +1,4 @@
-"""Source code and settings: comments that say something are prose, the rest is code."""
+"""Settings, and code that has no parser: comments that say something are prose, the rest is code."""
 
 import re
 import textwrap
@@ -11,8 +11,13 @@ MAX_LINES = 40
 MAX_LINE_CHARACTERS = 2000  # a longer line is minified code or data
 
 _COMMENT = re.compile(r"\s*(?://[/!]?|#+(?=\s|$)|--(?=\s|$)|/\*+|\*+/|\*(?=\s|$))(.*?)(?:\*/)?\s*")
-_LICENCE = re.compile(r"copyright|licen[sc]ed under|spdx-|this (program|file) is free", re.I)
+LICENCE = re.compile(r"copyright|licen[sc]ed under|spdx-|this (program|file) is free", re.I)
 _CODE = re.compile(r"[;{}]$| = |\(\)$")
+
+
+def is_prose(comment: str) -> bool:
+    """Whether a comment says something, and is no code that was switched off."""
+    return len(comment.split()) >= 4 and not _CODE.search(comment)
 
 
 def _code(lines: list[tuple[int, str]], heading: str) -> Iterator[Block]:
@@ -35,12 +40,12 @@ def split_code(lines: list[str], first: int = 1, heading: str = "") -> Iterator[
     for is_comment, group in groupby(short, lambda pair: bool(_COMMENT.fullmatch(pair[1]))):
         run = list(group)
         said = " ".join(m[1].strip() for _, line in run if (m := _COMMENT.fullmatch(line))).strip()
-        if not is_comment or len(said.split()) < 4 or _CODE.search(said):
+        if not is_comment or not is_prose(said):
             pending += run
             continue
         yield from _code(pending, heading)
         pending = []
-        if not _LICENCE.search(said):
+        if not LICENCE.search(said):
             yield Block(said, "prose", heading, line=run[0][0])
     yield from _code(pending, heading)
 

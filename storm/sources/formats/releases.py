@@ -1,0 +1,56 @@
+"""A changelog's entries, each under its release, and marked where a later release undid it."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from packaging.version import InvalidVersion, Version
+
+from storm.core.records import OVERTAKEN
+from storm.sources.formats.blocks import Block
+
+_FILE = re.compile(r"change-?(?:log|s)|history|news|release", re.IGNORECASE)
+_RELEASE = re.compile(r"\W*(?:[\w@/-]+[ @])?v?(\d+(?:\.\d+)+(?:[-.]?[a-z]+\.?\d*)?)\b", re.I)
+_RULE = re.compile(r"([=~^*-])\1{2,}\s*")
+_IDENTIFIER = re.compile(r"`([\w.$-]+)[^`]*`")
+# Keep a Changelog's word for this kind of entry
+_REMOVED = re.compile(r"(?<!be )\bremoved?\b", re.IGNORECASE)
+
+
+def _releases(lines: Sequence[str]) -> dict[int, tuple[Version, str]]:
+    """The version and the text of each heading that names a release, by its line."""
+    found = {}
+    for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
+        if (line.startswith("#") or _RULE.fullmatch(below)) and (named := _RELEASE.match(line)):
+            try:
+                found[number] = Version(named[1]), re.sub(r"\]\(\S*\)|[\[\]#]", "", line).strip()
+            except InvalidVersion:
+                continue
+    return found
+
+
+def with_releases(blocks: Sequence[Block], text: str, file_name: str) -> Sequence[Block]:
+    if not _FILE.match(file_name) or not (releases := _releases(text.split("\n"))):
+        return blocks
+    starts = list(releases)
+    places = [bisect_left(starts, block.line or 0) for block in blocks]
+    own = [releases[starts[place - 1]] if place else None for place in places]
+    removed: dict[str, Version] = {}
+    for block, release in zip(blocks, own, strict=True):
+        # Of several names the first is what went: the others are its owner or its successor.
+        if release and _REMOVED.search(f"{block.heading} {block.text.partition('. ')[0]}"):
+            for name in _IDENTIFIER.findall(block.text)[:1]:
+                removed[name] = max(release[0], removed.get(name, release[0]))
+
+    def heading(block: Block, version: Version, title: str) -> str:
+        is_own = bool(_RELEASE.match(block.heading))
+        named = f"Release {title}" + f": {block.heading}" * (not is_own and bool(block.heading))
+        for name in _IDENTIFIER.findall(block.text):
+            if removed.get(name, version) > version:
+                return f"{named}{OVERTAKEN}{removed[name]} removed `{name}`"
+        return named
+
+    return [
+        block._replace(heading=heading(block, *release)) if release else block
+        for block, release in zip(blocks, own, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""What the large Author does differently where the sources are mostly code."""
