@@ -24,7 +24,7 @@ PassageKind = Literal["prose", "item", "row", "code"]
 # Stored only where there is one, so that the hashes of records without it stay as they are.
 LastLine = Annotated[int | None, Field(exclude_if=lambda line: line is None)]
 # In the heading of a changelog's entry, before what a later release did to its subject
-OVERTAKEN = "; no longer so, as "
+OVERTAKEN = "; later, release "
 
 
 class Passage(Record):

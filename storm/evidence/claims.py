@@ -42,12 +42,16 @@ class Claim(Record):
     surroundings: tuple[Surroundings, ...] = ()  # of each quote, where they are known
     heading: str = ""  # that the sentence stands under
     follows: str = ""  # the sentence before it
+    # In a text on code: its `spans`, whose names are looked up in all the sources, and the names
+    # that are not there.
+    vouched: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
 
     @property
     def context(self) -> str:
         """All that the sentence may draw on."""
         around = (f"{s.page}\n{s.date or ''}\n{s.before}\n{s.after}" for s in self.surroundings)
-        return "\n".join([*self.quotes, self.known, self.follows, *around])
+        return "\n".join([*self.quotes, self.known, self.follows, *self.vouched, *around])
 
 
 class Verdict(Record):

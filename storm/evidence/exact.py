@@ -77,6 +77,8 @@ def ungrounded(claim: Claim, language: str = "en") -> str | None:
         return "the sentence is empty"
     if not any(map(words, claim.quotes)):
         return "the sentence cites no quote"
+    if claim.unknown:
+        return f"the identifier `{claim.unknown[0]}` is nowhere in the sources"
     context = claim.context
     if any(address not in context for address in _ADDRESS.findall(claim.text)):
         return "it holds a link that no source gives"

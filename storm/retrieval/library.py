@@ -139,9 +139,10 @@ class Library:
         )
         return source_id
 
-    def quoted(self, url: str, quote: str) -> Evidence | None:
+    def quoted(self, url: str, quote: str, line: int | None = None) -> Evidence | None:
         """The evidence for a quote, if it really stands in what was read from `url`."""
         holders = [p for p in self.pages.get(self.address(url), ()) if quote in p.text]
+        holders.sort(key=lambda passage: passage.line != line)  # code repeats itself
         return locate({passage: self.material[passage] for passage in holders}, url, quote)
 
     def searched(self) -> str:

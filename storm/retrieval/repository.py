@@ -154,7 +154,9 @@ class Repository:
             return [each for each in seen if "." not in each.name] or nested
         if use.owner in _SELF:
             return own or [each for each in seen if "." in each.name]
-        return [each for each in seen if each.name == f"{use.owner}.{use.name}"] or seen
+        return [each for each in seen if each.name == f"{use.owner}.{use.name}"] or [
+            each for each in seen if each not in own
+        ]
 
     def _uses(self, symbol: Symbol) -> Iterator[tuple[Symbol, Link]]:
         language = syntax.language_of(symbol.url) or ""

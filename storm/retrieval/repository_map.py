@@ -25,7 +25,8 @@ def _contents(repository: Repository, url: str, in_full: bool) -> str:
     sizes = Counter[str]()
     for name, passages in repository.definitions[url].items():
         top, _, member = name.partition(".")
-        members.setdefault(top, []).extend([member] * bool(member and in_full))
+        is_listed = in_full and member and (member == "__init__" or not member.endswith("__"))
+        members.setdefault(top, []).extend([member] * bool(is_listed))
         sizes[top] += sum(len(passage.text) for passage in passages)
     largest = [top for top, _ in sizes.most_common() if top][: MOST_NAMES if in_full else 4]
     return ", ".join(

@@ -48,6 +48,7 @@ class ArticleStage:
             text = await author.write(dossier, self.gate, synthesis, outline)
         except UnusableReply as error:
             raise ModelError(f"{error} {_ADVICE}") from None
+        gaps = (*synthesis.gaps, *text.unknown)
         article = Article(
             title=asked.request,
             kind="report" if synthesis.answers else "article",
@@ -55,10 +56,10 @@ class ArticleStage:
             lead=text.lead,
             infobox=text.infobox,
             problem=text.problem,
-            sections=(*text.sections, *reports.gaps(synthesis)),
+            sections=(*text.sections, *reports.gaps(gaps if synthesis.answers else ())),
             notes=(*assumptions(asked), *filter(None, [dossier.screening.assumption])),
             contradictions=synthesis.contradictions,
-            gaps=synthesis.gaps,
+            gaps=gaps,
             dropped=text.dropped,
         )
         refused = sum(each.outcome != "repaired" for each in article.dropped)

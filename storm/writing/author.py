@@ -1,7 +1,7 @@
 """What each stage asks of whoever reads and writes. There is a large Author and a small one."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from storm.core.plans import Findings, Outline, PlannedSection, Screening, Synthesis
 from storm.core.records import Evidence, Note
@@ -10,6 +10,8 @@ from storm.writing.dossier import Dialogue, Dossier
 from storm.writing.gate import Gate
 
 NO_PROBLEM = "The sources state no problem that this subject solves or exposed."
+
+Purpose = Literal["lead", "problem", "additions"]
 
 
 class Manuscript(NamedTuple):
@@ -20,6 +22,7 @@ class Manuscript(NamedTuple):
     problem: Section
     sections: tuple[Section, ...]
     dropped: tuple[Dropped, ...]
+    unknown: tuple[str, ...] = ()  # what a report's advice would need to know, and doesn't
 
 
 class Author(Protocol):
@@ -58,6 +61,15 @@ class Author(Protocol):
         self, dossier: Dossier, gate: Gate, heading: str, evidence: Sequence[Evidence]
     ) -> tuple[list[Sentence], list[Dropped]]:
         """Checked sentences that tell some evidence, for an article that exists."""
+
+    async def choose(
+        self,
+        dossier: Dossier,
+        purpose: Purpose,
+        told: Sequence[Sentence],
+        candidates: Sequence[Evidence],
+    ) -> list[Evidence]:
+        """Those that say what the subject is, state its problem, or are worth adding to `told`."""
 
     async def rewrite(
         self,

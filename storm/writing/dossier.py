@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from storm.core.plans import Finding, Findings, Intake, PlannedSection, Screening
 from storm.core.progress import Progress
 from storm.core.records import (
+    OVERTAKEN,
     CitedSource,
     Conversation,
     Evidence,
@@ -19,11 +21,14 @@ from storm.core.records import (
     Turn,
 )
 from storm.core.settings import Settings
+from storm.core.tree import Arrow
 from storm.core.urls import host_of
 from storm.core.words import shorten, split_sentences
 from storm.evidence.claims import Claim, Surroundings
 from storm.retrieval.library import Library
+from storm.retrieval.repository import Repository, is_mostly_code
 from storm.runs.folder import Run
+from storm.sources.formats.syntax import NAME
 
 FAREWELL = re.compile(r"thank you so much for your help", re.IGNORECASE)  # ends a dialogue
 BEFORE, AFTER = 18, 6  # words around a quote: what it points at mostly stands before it
@@ -101,6 +106,7 @@ class Dossier:
     logs: list[Conversation] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     _passages_saved: int = 0
+    _mapped: tuple[int, Repository] | None = None  # with the count of passages that it was made of
 
     @classmethod
     def load(cls, run: Run, settings: Settings, progress: Progress) -> "Dossier":
@@ -134,11 +140,36 @@ class Dossier:
         answers = (f"{d.question} {d.answer}" for d in self.asked.ambiguities if d.answer)
         return " — ".join(filter(None, [self.asked.request, *answers, self.screening.subject]))
 
+    @cached_property
+    def is_code(self) -> bool:
+        """Whether the text is to be on a codebase. Pages that are found later don't change it."""
+        return is_mostly_code(self.library.pages)
+
+    @property
+    def repository(self) -> Repository:
+        if not self._mapped or self._mapped[0] != len(self.library.material):
+            self._mapped = len(self.library.material), Repository(self.library.pages)
+        return self._mapped[1]
+
+    def arrow(self, source: str, target: str) -> Arrow | None:
+        """An arrow of a diagram, if the code bears it out. It cites the places of both ends."""
+        if not (found := self.repository.link(source, target)):
+            return None
+        link, symbol = found
+        ends = [link.passage, self.repository.passages(symbol)[0]]
+        cited = (self.library.quoted(end.url, end.text, end.line) for end in ends)
+        return Arrow(
+            source=source, target=target, label=link.relation, citations=tuple(filter(None, cited))
+        )
+
     def take(self, logs: Sequence[Conversation], notes: Iterable[Note]) -> None:
         """Make these the run's dialogues. A cited quote that has no note stands for itself."""
         quoted = self.library.quoted
         grounded = [
-            Note(text=note.text, evidence=tuple(quoted(e.url, e.quote) or e for e in note.evidence))
+            Note(
+                text=note.text,
+                evidence=tuple(quoted(e.url, e.quote, e.line) or e for e in note.evidence),
+            )
             for note in notes
         ]
         self.logs, self.notes = list(logs), list(dict.fromkeys(grounded))
@@ -176,7 +207,12 @@ class Dossier:
         self, text: str, evidence: Sequence[Evidence], heading: str = "", follows: str = ""
     ) -> Claim:
         """A sentence as the gate reads it: where it stands, and its quotes where they stand."""
+        spans = re.findall("`([^`]+)`", text) if self.is_code else []
+        names = self.repository.names if spans else ()
         return Claim(
+            # The judge rules on how names are put together, but no figure may come in this way.
+            vouched=tuple(span for span in spans if not re.search(r"\b\d", span)),
+            unknown=tuple(n for span in spans for n in NAME.findall(span) if n not in names),
             text=text,
             quotes=tuple(item.quote for item in evidence),
             known="\n".join([self.asked.topic, *dict.fromkeys(map(page_of, evidence))]),
@@ -187,7 +223,7 @@ class Dossier:
 
     def _around(self, item: Evidence, cited: Sequence[Evidence]) -> Surroundings:
         page, before, after = self.library.pages.get(item.url, []), "", ""
-        for at, passage in enumerate(page):
+        for at, passage in sorted(enumerate(page), key=lambda each: each[1].line != item.line):
             if item.quote in passage.text:
                 before, _, after = passage.text.partition(item.quote)
                 before = before.strip() or (page[at - 1].text if at else "")
@@ -196,7 +232,8 @@ class Dossier:
         after = "".join(split_sentences(after[:600])[:1])
         own = {other.quote for other in cited}
         words = [] if before in own else before.split()
-        heading = f"[{shorten(item.heading, 8)}] " if item.heading not in item.title else ""
+        room = 24 if OVERTAKEN in item.heading else 8
+        heading = f"[{shorten(item.heading, room)}] " if item.heading not in item.title else ""
         return Surroundings(
             page=page_of(item),
             date=item.date,

@@ -1,4 +1,4 @@
-"""Settings, and code that has no parser: comments that say something are prose, the rest is code."""
+"""Settings, and code with no parser: comments that say something are prose, the rest is code."""
 
 import re
 import textwrap

@@ -12,7 +12,7 @@ from storm.sources.formats.blocks import Block
 _FILE = re.compile(r"change-?(?:log|s)|history|news|release", re.IGNORECASE)
 _RELEASE = re.compile(r"\W*(?:[\w@/-]+[ @])?v?(\d+(?:\.\d+)+(?:[-.]?[a-z]+\.?\d*)?)\b", re.I)
 _RULE = re.compile(r"([=~^*-])\1{2,}\s*")
-_IDENTIFIER = re.compile(r"`([\w.$-]+)[^`]*`")
+_IDENTIFIER = re.compile(r"`([\w.$-]+)(?:=[^`]*|\(\))?`")
 # Keep a Changelog's word for this kind of entry
 _REMOVED = re.compile(r"(?<!be )\bremoved?\b", re.IGNORECASE)
 
@@ -36,17 +36,23 @@ def with_releases(blocks: Sequence[Block], text: str, file_name: str) -> Sequenc
     places = [bisect_left(starts, block.line or 0) for block in blocks]
     own = [releases[starts[place - 1]] if place else None for place in places]
     removed: dict[str, Version] = {}
+    last_named: dict[str, Version] = {}
     for block, release in zip(blocks, own, strict=True):
+        if not release:
+            continue
+        for name in _IDENTIFIER.findall(block.text):
+            last_named[name] = max(release[0], last_named.get(name, release[0]))
         # Of several names the first is what went: the others are its owner or its successor.
-        if release and _REMOVED.search(f"{block.heading} {block.text.partition('. ')[0]}"):
-            for name in _IDENTIFIER.findall(block.text)[:1]:
+        if _REMOVED.search(f"{block.heading} {block.text.partition('. ')[0]}"):
+            for name in _IDENTIFIER.findall(block.text.partition(". ")[0])[:1]:
                 removed[name] = max(release[0], removed.get(name, release[0]))
 
     def heading(block: Block, version: Version, title: str) -> str:
         is_own = bool(_RELEASE.match(block.heading))
         named = f"Release {title}" + f": {block.heading}" * (not is_own and bool(block.heading))
         for name in _IDENTIFIER.findall(block.text):
-            if removed.get(name, version) > version:
+            # What a still later entry names has lost only a part, or has come back.
+            if version < removed.get(name, version) == last_named[name]:
                 return f"{named}{OVERTAKEN}{removed[name]} removed `{name}`"
         return named
 

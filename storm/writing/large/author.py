@@ -1,6 +1,8 @@
 """The large Author: its model steps, and the order in which it makes an article of an outline."""
 
+import asyncio
 from collections.abc import Sequence
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 import dspy
@@ -12,17 +14,21 @@ from storm.core.together import together
 from storm.core.tree import PROBLEM_HEADING, Dropped, Section, Sentence, Table
 from storm.retrieval.excerpts import Excerpts
 from storm.retrieval.library import Library
+from storm.retrieval.repository_map import outline as map_of
 from storm.writing.assignment import Assignment
-from storm.writing.author import NO_PROBLEM, Manuscript
+from storm.writing.author import NO_PROBLEM, Manuscript, Purpose
 from storm.writing.dossier import Dialogue, Dossier
 from storm.writing.gate import Gate
-from storm.writing.large import ingest, lead, proofreading, rewriting, sections
+from storm.writing.large import choosing, genres, ingest, lead, proofreading, rewriting, sections
 from storm.writing.large.checking import Checking, MendSentences
+from storm.writing.large.code import diagrams
+from storm.writing.large.code.interviews import CodeInterviews, best_files
+from storm.writing.large.deciding import Deciding
 from storm.writing.large.dialogues import Interviews
 from storm.writing.large.notes import evidence_of
 from storm.writing.large.outline import Outliner
 from storm.writing.large.synthesis import Stocktaking
-from storm.writing.reports import conflicts_heading
+from storm.writing.reports import CODE_CONFLICTS, conflicts_heading, rated
 
 
 class LargeSteps(dspy.Module):
@@ -37,36 +43,57 @@ class LargeSteps(dspy.Module):
         self.lead = dspy.Predict(lead.WriteLead)
         self.proofread = dspy.Predict(proofreading.Proofread)
         self.rewrite = dspy.Predict(rewriting.RewriteSections)
+        self.choose = dspy.Predict(choosing.ChooseQuotes)
+        self.code_dialogues = CodeInterviews()
+        self.draw = dspy.Predict(diagrams.DrawDiagrams)
+        self.decide = Deciding()
 
 
 class LargeAuthor:
     def __init__(self, assignment: Assignment, steps: LargeSteps) -> None:
         self._assignment, self._steps = assignment, steps
         self._excerpts: WeakKeyDictionary[Library, Excerpts] = WeakKeyDictionary()
+        self._suited = cache(partial(genres.suited, steps))
+
+    def _for(self, dossier: Dossier) -> tuple[Assignment, LargeSteps]:
+        """The terms and the steps for planning and writing this kind of text."""
+        assignment = genres.at_length(self._assignment) if dossier.is_code else self._assignment
+        return assignment, self._suited(dossier.is_code, bool(dossier.questions))
+
+    def _excerpts_of(self, dossier: Dossier) -> Excerpts:
+        if dossier.library not in self._excerpts:
+            self._excerpts[dossier.library] = Excerpts()
+        return self._excerpts[dossier.library]
 
     async def screen(self, dossier: Dossier) -> Screening:
+        if dossier.is_code:  # the writers choose for themselves, from the map
+            return Screening()
         return await ingest.screen(self._assignment, self._steps.screen, dossier)
 
     async def findings(self, dossier: Dossier) -> list[Findings]:
         return []  # only an expert who has read a passage knows what it bears on
 
     async def survey(self, dossier: Dossier, personas: int) -> list[str]:
+        if dossier.is_code:
+            excerpts = self._excerpts_of(dossier)
+            await asyncio.to_thread(excerpts.update, dossier.library.pages, ())
+            return map_of(dossier.repository, best_files(dossier, excerpts, ""), 600)[:8]
         return ingest.contents(dossier, 4 * personas)
 
     async def interview(self, dossier: Dossier, dialogues: Sequence[Dialogue], left: int) -> None:
-        if dossier.library not in self._excerpts:
-            self._excerpts[dossier.library] = Excerpts()
-        excerpts = self._excerpts[dossier.library]
-        await self._steps.dialogues.aforward(self._assignment, dossier, excerpts, dialogues, left)
+        (_, steps), excerpts = self._for(dossier), self._excerpts_of(dossier)
+        await steps.dialogues.aforward(self._assignment, dossier, excerpts, dialogues, left)
 
     async def recap(self, dossier: Dossier, notes: Sequence[Note]) -> list[Note]:
         return list(notes)
 
     async def synthesise(self, dossier: Dossier, gate: Gate) -> Synthesis:
-        return await self._steps.synthesis.aforward(self._assignment, dossier)
+        assignment, steps = self._for(dossier)
+        return await steps.synthesis.aforward(assignment, dossier)
 
     async def outline(self, dossier: Dossier, synthesis: Synthesis) -> Outline:
-        return await self._steps.outline.aforward(self._assignment, dossier, synthesis)
+        assignment, steps = self._for(dossier)
+        return await steps.outline.aforward(assignment, dossier, synthesis)
 
     async def fill(
         self, dossier: Dossier, sections: Sequence[PlannedSection], new: Sequence[int]
@@ -76,7 +103,24 @@ class LargeAuthor:
     async def write(
         self, dossier: Dossier, gate: Gate, synthesis: Synthesis, outline: Outline
     ) -> Manuscript:
-        assignment, steps = self._assignment, self._steps
+        assignment, steps = self._for(dossier)
+        writing = self._written(dossier, gate, synthesis, outline)
+        if synthesis.answers:
+            text = await writing
+            text = text._replace(sections=rated(text.sections, synthesis))
+            return await steps.decide.aforward(assignment, dossier, text)
+        if not dossier.is_code:
+            return await writing
+        text, (drawn, refused) = await together(
+            writing, diagrams.draw(assignment, steps.draw, dossier, list(outline.walk()))
+        )
+        illustrated = tuple(diagrams.placed(section, drawn) for section in text.sections)
+        return text._replace(sections=illustrated, dropped=(*text.dropped, *refused))
+
+    async def _written(
+        self, dossier: Dossier, gate: Gate, synthesis: Synthesis, outline: Outline
+    ) -> Manuscript:
+        assignment, steps = self._for(dossier)
         checking = Checking(assignment, steps.mend, dossier, gate)
         parts = [
             *_problem(synthesis),
@@ -119,6 +163,16 @@ class LargeAuthor:
         told = [line.sentence for line in lines(replaced(draft, changes)) if line.is_prose]
         return told, checking.dropped
 
+    async def choose(
+        self,
+        dossier: Dossier,
+        purpose: Purpose,
+        told: Sequence[Sentence],
+        candidates: Sequence[Evidence],
+    ) -> list[Evidence]:
+        step = self._steps.choose
+        return await choosing.choose(self._assignment, step, dossier, purpose, told, candidates)
+
     async def rewrite(
         self,
         dossier: Dossier,
@@ -152,7 +206,7 @@ def _conflicts(dossier: Dossier, synthesis: Synthesis) -> list[PlannedSection]:
     notes = [note for side in sides for note in dossier.notes if side in note.evidence]
     points = "; ".join(each.about for each in synthesis.contradictions)
     part = PlannedSection(
-        heading=conflicts_heading(synthesis),
+        heading=CODE_CONFLICTS if dossier.is_code else conflicts_heading(synthesis),
         role="contradictions",
         evidence=tuple(dict.fromkeys([*evidence_of(notes), *sides])),
         note_ids=tuple(dict.fromkeys(note.note_id for note in notes)),

@@ -123,7 +123,9 @@ class Deciding(dspy.Module):
         for said, findings in grounds.items():
             cited = [item for line in findings for item in line.sentence.citations]
             told = " ".join([dossier.asked.request, *(line.statement for line in findings)])
-            if fault := ungrounded(dossier.claim(said, cited, follows=told), assignment.settings.language):
+            if fault := ungrounded(
+                dossier.claim(said, cited, follows=told), assignment.settings.language
+            ):
                 faults[said] = fault
         if rest := [said for said in grounds if said not in faults]:
             reply = await assignment.models.ask(
@@ -141,5 +143,5 @@ class Deciding(dspy.Module):
 
 
 def _inference(text: str, findings: Sequence[Line]) -> Sentence:
-    cited = dict.fromkeys(item for line in findings for item in line.sentence.citations)
-    return Sentence(text=text, citations=fewest(text, list(cited)), outcome="inference")
+    cited = [line.sentence.citations for line in findings]
+    return Sentence(text=text, citations=fewest(text, cited), outcome="inference")

@@ -9,6 +9,8 @@ from storm.core.records import Evidence, Note, Record
 from storm.core.urls import host_of
 from storm.core.words import terms
 from storm.evidence.claims import is_english
+from storm.retrieval.repository import is_parsed
+from storm.sources.formats.syntax import is_whole
 
 T = TypeVar("T")
 MOST_QUOTES = 4
@@ -35,14 +37,22 @@ def evidence_of(notes: Iterable[Note]) -> tuple[Evidence, ...]:
     return tuple(dict.fromkeys(item for note in notes for item in note.evidence))
 
 
+def is_sample(item: Evidence) -> bool:
+    """Whether it is code, and whole."""
+    return item.kind == "code" and is_whole(item.quote, item.url, item.heading)
+
+
 def listed(
     notes: Iterable[tuple[int, Note]], dates: bool = False, sites: bool = False
 ) -> list[str]:
     lines = []
     for number, note in notes:
         first = note.evidence[0]
-        origin = [(host_of(first.url) or first.url) * sites, (first.date or "") * dates]
-        origin += ["code"] * any(item.kind == "code" for item in note.evidence)
+        origin = [
+            (host_of(first.url) or first.url) * (sites or is_parsed(first.url)),
+            (first.date or "") * dates,
+        ]
+        origin += ["code"] * any(map(is_sample, note.evidence))
         said = ", ".join(filter(None, origin))
         lines.append(f"{number}. {note.text}" + f" ({said})" * bool(said))
     return lines

@@ -13,7 +13,7 @@ from storm.core.words import shorten
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dossier
 from storm.writing.large.checking import Checking
-from storm.writing.large.notes import Noted, picked, plain
+from storm.writing.large.notes import Noted, is_sample, picked, plain
 from storm.writing.large.sections import (
     Columns,
     Events,
@@ -101,7 +101,7 @@ def _listed(notes: Sequence[Note], first: int) -> str:
         item = note.evidence[0]
         place = " ".join(", ".join(filter(None, (item.url, item.heading, item.date))).split())
         text += [f"From {place}:"] * (place != last)
-        last, is_code = place, any(each.kind == "code" for each in note.evidence)
+        last, is_code = place, any(map(is_sample, note.evidence))
         text.append(f"[{number}] {'code: ' * is_code}" + "\n  ".join(note.text.splitlines()))
     return "\n".join(text)
 

@@ -29,6 +29,7 @@ from storm.writing.large.notes import (
     Noted,
     evidence_of,
     fewest,
+    is_sample,
     listed,
     picked,
     plain,
@@ -132,7 +133,7 @@ def blocks_of(written: Written, notes: Sequence[Note]) -> Iterator[Block]:
             case Sample():
                 language = re.sub(r"[^\w+#-]", "", block.language)[:20]
                 for item in evidence_of(picked(notes, [block.code_of_note])):
-                    if item.kind == "code":
+                    if is_sample(item):
                         yield Code(code=item.quote, citations=(item,), language=language)
 
 

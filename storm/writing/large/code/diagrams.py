@@ -83,7 +83,9 @@ async def draw(
                     )
             caption = plain(drawn.caption).replace("`", "")
             if len(arrows) >= FEWEST_ARROWS:
-                diagrams[part.heading] = Diagram(shape=drawn.shape, caption=caption, arrows=(*arrows,))
+                diagrams[part.heading] = Diagram(
+                    shape=drawn.shape, caption=caption, arrows=(*arrows,)
+                )
     return diagrams, dropped
 
 
