@@ -7,7 +7,7 @@ import typer
 
 from storm.cli import options
 from storm.cli.output import print_json
-from storm.core.errors import BudgetSpent, GateFailed, RepliesNeeded, StormError, UsageError
+from storm.core.errors import BudgetSpent, GateFailed, StormError, UsageError
 
 if TYPE_CHECKING:
     from storm.pages.plan import Plan
@@ -47,6 +47,7 @@ def build(
     allow_commands: options.AllowCommands = False,
 ) -> None:
     """Write the pages that storm.toml lists, and keep them current."""
+    from storm.pages import carried
     from storm.pages.config import load_project
     from storm.pages.plan import make_plan
     from storm.pages.report import as_markdown
@@ -56,13 +57,15 @@ def build(
     flags = {"model": model, "model_size": model_size, "api_base": api_base, "runs_dir": runs_dir}
     project = load_project(flags | {"max_tokens": max_tokens, "max_cost": max_cost})
     plan = make_plan(project, pages or (), shard, force)
+    if not check:
+        carried.resume(plan)
     if not check and any(map(plan.is_stale, plan.reports)):
         from storm.cli.session import run
         from storm.pages.build import build
 
         run(lambda progress: build(plan, progress, cluster, allow_commands), allow_commands)
-    if stops := [error for error in plan.errors.values() if isinstance(error, RepliesNeeded)]:
-        raise RepliesNeeded(call for stop in stops for call in stop.calls)
+    if not check:
+        carried.suspend_or_close(plan)
 
     report = plan.report()
     markdown = as_markdown(report)
@@ -104,15 +107,38 @@ def init(
     skill: Annotated[
         bool, typer.Option("--skill", help="Write SKILL.md, for coding agents.")
     ] = False,
+    plan: Annotated[
+        bool, typer.Option("--plan", help="Have the model propose pages for this repository.")
+    ] = False,
+    model: options.Model = None,
+    model_size: options.Size = None,
+    api_base: options.ApiBase = None,
+    as_json: options.AsJson = False,
+    allow_commands: options.AllowCommands = False,
 ) -> None:
     """Write a commented storm.toml. No file is overwritten."""
     from storm.pages.scaffold import scaffold
 
     folders = ["personas"] * personas + ["templates"] * templates
-    for path, is_new in scaffold(ci, folders, skill):
-        typer.echo(f"Wrote {path}" if is_new else f"Kept {path}, which exists")
+    files = dict(scaffold(ci, folders, skill, plan))
+    for path, is_new in files.items():
+        typer.echo(f"Wrote {path}" if is_new else f"Kept {path}, which exists", err=as_json)
+    added: list[tuple[str, str]] = []
+    if plan:
+        from storm.cli.session import run
+        from storm.core.settings import load
+        from storm.pages.proposal import propose
+
+        settings = load({"model": model, "model_size": model_size, "api_base": api_base})
+        added = run(lambda progress: propose(settings, progress), allow_commands)
+        said = [f"Added {output}: {topic}" for output, topic in added] or ["No page to add."]
+        typer.echo("\n".join([*said, "Edit storm.toml, then run `storm build`."]), err=as_json)
+    if as_json:
+        written = [path.as_posix() for path, is_new in files.items() if is_new]
+        print_json({"written": written, "pages": [{"output": o, "topic": t} for o, t in added]})
     if ci:
         typer.echo(
             "In both workflows, replace OWNER/storm@main with the GitHub repository that you got "
-            "storm from and one of its commits, such as acme/storm@FULL_COMMIT_HASH."
+            "storm from and one of its commits, such as acme/storm@FULL_COMMIT_HASH.",
+            err=as_json,
         )

@@ -1,7 +1,7 @@
 """Bringing the stale pages up to date, side by side. One page's failure stops no other."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,18 @@ from storm.core.errors import StormError, UsageError
 from storm.core.paths import remove_folder, write_atomic
 from storm.core.progress import Progress
 from storm.core.records import Usage
-from storm.core.slug import slug
 from storm.core.tree import Article, Study
 from storm.lm.backends import Backends
 from storm.pages import edits, publish
+from storm.pages.carried import folder_of
+from storm.pages.commits import Commits
 from storm.pages.compose import Composer, Delivery, Order, PageProgress
 from storm.pages.config import Page
 from storm.pages.gather import Reader
 from storm.pages.lock import FOUND, Kind, Lock, Written, read_lock, stored, write_lock
 from storm.pages.material import Material
 from storm.pages.plan import Plan
-from storm.pages.report import facts
+from storm.pages.report import conflicts, facts
 from storm.render.formats import preflight, template_kind, write_formats
 from storm.runs.folder import Run
 
@@ -52,16 +53,31 @@ async def build(plan: Plan, progress: Progress, cluster: str | None, allow_comma
 @contextmanager
 def _working_on(output: str, runs_dir: str) -> Iterator[Path]:
     """The page's working folder, which git ignores, locked against a second process."""
-    folder = Path(runs_dir, "pages", slug(output))
+    folder = folder_of(output, runs_dir)
     with Run(folder).locked():
         write_atomic(folder / ".gitignore", b"*\n")
         yield folder
+
+
+def _context(page: Page, related: Sequence[Page]) -> str:
+    """What the Author is told of the reader, and of the page's share of the subject."""
+    told = [page.settings.context, f"This page holds: {page.about}" * bool(page.about)]
+    if related:
+        told.append(f"Left to other pages: {'; '.join(other.topic for other in related)}.")
+    return " ".join(filter(None, told))
 
 
 class _Builder:
     def __init__(self, plan: Plan, compose: Compose, width: int, progress: Progress) -> None:
         self._plan, self._compose, self._progress = plan, compose, progress
         self._reader, self._slots = Reader(plan.freshness.checkout), asyncio.Semaphore(width)
+        self._commits = Commits()
+        self._at_work: set[PageProgress] = set()
+
+    def _show_tokens(self) -> None:
+        done = (report.usage for report in self._plan.reports.values())
+        spent = sum([*done, *(each.usage for each in self._at_work)], Usage())
+        self._progress.tokens(spent.calls, spent.prompt_tokens, spent.completion_tokens)
 
     def _record(self, output: str, **values: Any) -> None:
         self._plan.reports[output] = self._plan.reports[output].model_copy(update=values)
@@ -113,8 +129,7 @@ class _Builder:
                 self._plan.fail(self._plan.reports[page.output], error)
             self._progress.task(page.output, None)
         self._record(page.output, warnings=tuple(sorted(progress.warnings)))
-        spent = sum((report.usage for report in self._plan.reports.values()), Usage())
-        self._progress.tokens(spent.calls, spent.prompt_tokens, spent.completion_tokens)
+        self._show_tokens()
 
     async def _page(self, page: Page, folder: Path, progress: PageProgress) -> None:
         freshness, old = self._plan.freshness, self._last_lock(page.output, Lock)
@@ -133,14 +148,18 @@ class _Builder:
             material = await self._reader.gather(page, kept, progress)
             own = {"runs_dir": str(folder / "work"), "formats": ()}
             own["template"] = template_kind(page.settings.template)
+            own["context"] = _context(page, self._plan.project.related(page))
             settings = page.settings.model_copy(update=own)
             order = Order(page.topic, settings, material, before, kept.sources if kept else {})
+            progress.on_tokens = self._show_tokens
+            self._at_work.add(progress)
             delivery = await self._compose(order, progress)
-        self._record(page.output, usage=delivery.usage)
+            self._at_work.remove(progress)
+        self._record(page.output, usage=self._plan.reports[page.output].usage + delivery.usage)
         if not (article := delivery.article):
             raise delivery.error or StormError("No article came back.")
         unfinished.unlink(missing_ok=True)
-        publish.check_gates(page, article)
+        publish.check_gates(page, article, before)
         if before:  # the lock keeps the record of the research, not of each update
             article = article.model_copy(update={"dropped": before.dropped})
         if delivery.found is not None and page.searches:
@@ -151,10 +170,27 @@ class _Builder:
         lock = lock.model_copy(update={"personas": kept.personas if kept else delivery.personas})
         self._write(page.output, text, old, lock, progress)
         previous = old.tree(page.output) if old and not self._plan.force else None
-        self._record(page.output, facts=tuple(facts(previous, article)))
+        self._record(
+            page.output, facts=tuple(facts(previous, article)), conflicts=conflicts(article)
+        )
         if formats := page.settings.formats:
             study = Study(article=article)
             await asyncio.to_thread(write_formats, study, folder, formats, page.settings, progress)
+
+    def _pinned(
+        self, page: Page, article: Article, kept: Lock | None, material: Material
+    ) -> dict[str, str]:
+        """A file's links stay at their commit until the file changes."""
+        cited = {item.url for item in article.evidence() if item.last_line}
+        now = {name: seen for files in material.seen.values() for name, seen in files.items()}
+        same = {
+            name: kept.commits[name]
+            for files in (kept.sources.values() if kept else ())
+            for name, seen in files.items()
+            if kept and kept.commits and name in kept.commits.keys() & cited
+            if name in now and now[name].hash == seen.hash
+        }
+        return self._commits.of(page.rules.base_url, cited) | same
 
     def _rendered(
         self,
@@ -167,7 +203,9 @@ class _Builder:
         freshness = self._plan.freshness
         numbers = publish.numbered(before, article, kept.numbers if kept else {})
         links = freshness.links(page, (sentence.text for sentence in article.sentences()))
-        text = publish.render(page, article, numbers, links)
+        commits = self._pinned(page, article, kept, material)
+        related = self._plan.project.related(page)
+        text = publish.render(page, article, numbers, links, related, commits)
         lock = Lock(
             lines=edits.fingerprints(text),
             research=freshness.research(page),
@@ -176,6 +214,7 @@ class _Builder:
             sources=material.seen,
             keyword=material.keyword,
             checked=material.checked,
+            commits=commits or None,
             personas=(),
             numbers=numbers,
             article=stored(article),

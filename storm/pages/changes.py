@@ -1,25 +1,18 @@
 """What became of a page's quotes, and which quotes are new. All of it is code: no model runs."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
-from statistics import median
 
-from storm.core.records import Document, Evidence
+from storm.core.records import OVERTAKEN, Document, Evidence, Passage
 from storm.core.tree import Article
-from storm.core.words import split_sentences, terms, words
+from storm.core.words import split_sentences, words
 from storm.evidence.quotes import evidence_in, finding_id
 from storm.pages.lock import Seen, Sources, fingerprint
-from storm.writing.small.candidates import Candidate, VariedChoice
-from storm.writing.small.pool import Pool
+from storm.retrieval.repository import is_parsed
 
 # The share of words, in order, that a quote has in common with its successor.
 SUCCESSOR = 0.5
-# The most that one update adds, as a share of the page's planned length.
-GROWTH = 0.3
-# A quote is on the topic if a quarter of its words are among this many of the page's commonest.
-STORY_WORDS = 20
 _TYPOGRAPHY = str.maketrans("“”‘’", "\"\"''", "`")
 
 
@@ -59,11 +52,50 @@ def _likeness(one: Evidence, other: Evidence) -> float:
     return SequenceMatcher(None, words(one.quote), words(other.quote), autojunk=False).ratio()
 
 
+def _may_hold(passage: Passage | Evidence, item: Evidence) -> bool:
+    """Code repeats itself, and the same lines in another definition are another fact."""
+    return not (item.last_line and is_parsed(item.url)) or passage.heading == item.heading
+
+
+def _at(passage: Passage, item: Evidence, source_id: str) -> Evidence:
+    return Evidence(
+        finding_id=finding_id(passage.url, item.quote),
+        source_id=source_id,
+        quote=item.quote,
+        **passage.model_dump(exclude={"text"} if passage.last_line else {"text", "line"}),
+    )
+
+
+def _recut(item: Evidence, document: Document) -> Passage | None:
+    """The lines of a quote that is no passage any more, because its code is now cut elsewhere."""
+    code = [p for p in document.passages if p.kind == "code" and _may_hold(p, item)]
+    if item.kind != "code":  # a comment inside a function
+        wanted = f" {' '.join(words(item.quote))} "
+        found = next((p for p in code if wanted in f" {' '.join(words(p.text))} "), None)
+        return found and found.model_copy(update={"kind": item.kind})
+    rows = [
+        (row.strip(), number, passage)
+        for passage in code
+        for number, row in enumerate(passage.text.split("\n"), passage.line or 1)
+        if row.strip()
+    ]
+    own, texts = (
+        [row.strip() for row in item.quote.split("\n") if row.strip()],
+        [r[0] for r in rows],
+    )
+    for at, (text, first, passage) in enumerate(rows):
+        if [text] == own[:1] and texts[at : at + len(own)] == own:
+            return passage.model_copy(
+                update={"line": first, "last_line": rows[at + len(own) - 1][1]}
+            )
+    return None
+
+
 def _standing(item: Evidence, document: Document, source_id: str) -> Evidence | None:
     """The quote at its place in the document. Whole sentences count: 40 is not in 4096."""
     wanted = _plain(item.quote)
     for passage in document.passages:
-        if wanted not in (text := _plain(passage.text)):
+        if wanted not in (text := _plain(passage.text)) or not _may_hold(passage, item):
             continue
         if passage.kind in ("code", "row"):
             stands = passage.text == item.quote
@@ -72,13 +104,10 @@ def _standing(item: Evidence, document: Document, source_id: str) -> Evidence | 
                 _plain(other.quote) == wanted for other in evidence_in(passage, source_id)
             )
         if stands:
-            return Evidence(
-                finding_id=finding_id(passage.url, item.quote),
-                source_id=source_id,
-                quote=item.quote,
-                **passage.model_dump(exclude={"text"} if passage.last_line else {"text", "line"}),
-            )
-    return None
+            return _at(passage, item, source_id)
+    is_same_code = document.url == item.url and is_parsed(item.url)
+    found = _recut(item, document) if is_same_code else None
+    return _at(found, item, source_id) if found else None
 
 
 class Changes:
@@ -113,13 +142,14 @@ class Changes:
         for documents in ([each for each in everywhere if each[1].url == item.url], everywhere):
             for source_id, document in documents:
                 if found := _standing(item, document, source_id):
-                    return found
+                    is_undone = OVERTAKEN in found.heading and OVERTAKEN not in item.heading
+                    return None if is_undone else found
             urls = {document.url for _, document in documents}
             rivals = [
                 other
                 for _, quotes in self._altered.values()
                 for other in quotes
-                if other.url in urls and self._may_succeed(item, other)
+                if other.url in urls and _may_hold(other, item) and self._may_succeed(item, other)
             ]
             best = max(rivals, key=lambda other: _likeness(item, other), default=None)
             # In another document a sentence of the same build is seldom the same fact.
@@ -131,7 +161,7 @@ class Changes:
         """A quote that was there all along is a neighbour, however alike."""
         return (mark := _mark(other.quote)) not in self._known or mark == _mark(item.quote)
 
-    def _unseen(self) -> Iterator[tuple[Evidence, bool]]:
+    def unseen(self) -> Iterator[tuple[Evidence, bool]]:
         """Each new quote, and whether it took the place of one that the page had passed over."""
         cited = {_mark(item.quote) for item in self._cited}
         successors = {item.finding_id for item in self.fate.values() if item}
@@ -149,40 +179,7 @@ class Changes:
     def standing(self) -> list[Evidence]:
         return [now for item in self._cited if (now := self.fate.get(item, item))]
 
-    def pool(self, topic: str) -> Pool:
+    def quotes(self) -> list[Evidence]:
+        """All that the sources say now."""
         read = (q for source, each in self._documents.values() for q in _quotes(each, source))
-        return Pool([topic], [*read, *self.standing()], {}, None)
-
-    def additions(self, topic: str, planned_words: int) -> list[Evidence]:
-        """The new quotes that are on the topic, worth telling and not told already."""
-        unseen = [(item, edited) for item, edited in self._unseen() if item.kind != "code"]
-        if not unseen:
-            return []
-        pool = self.pool(topic)
-        found = {c: edited for item, edited in unseen if (c := pool.find(item.finding_id))}
-        cited = [pool.candidate(item) for item in self.standing()]
-        saliences = [candidate.salience for candidate in cited] or [0]
-        subject = set(terms(topic))
-        vocabulary = Counter(term for candidate in cited for term in candidate.vector)
-        story = {term for term, n in vocabulary.most_common(STORY_WORDS) if n >= 2}
-
-        def belongs(candidate: Candidate) -> bool:
-            if found[candidate] and candidate.salience < median(saliences):
-                return False  # most such edits mend a typo
-            if 2 * len(subject & candidate.vector.keys()) >= len(subject):
-                return True
-            if len(story & candidate.vector.keys()) >= max(2, len(candidate.vector) / 4):
-                return True
-            # Otherwise it must be salient, and share more than one passing word with the page.
-            shared = sum(vocabulary[term] for term in candidate.vector)
-            return shared >= 2 and candidate.salience >= min(saliences)
-
-        wanted = list(filter(belongs, found))
-        told = VariedChoice(c for c in cited if not _continued(c, wanted))
-        chosen = told.fill(dict.fromkeys(wanted, 1), GROWTH * planned_words)
-        return [c.evidence for c in sorted(chosen, key=lambda candidate: candidate.position)]
-
-
-def _continued(cited: Candidate, new: Iterable[Candidate]) -> bool:
-    """A new sentence that opens with "It" is quoted with the one before, but is no repeat."""
-    return any(other.quote.startswith(f"{cited.quote} ") for other in new)
+        return list(dict.fromkeys([*read, *self.standing()]))

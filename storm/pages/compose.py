@@ -1,6 +1,7 @@
 """The part of a page's build that may need a model. It reads nothing from the checkout."""
 
 import asyncio
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,20 +53,25 @@ class PageProgress(Progress):
     def __init__(self, name: str, outer: Progress) -> None:
         super().__init__()
         self._name, self._outer = name, outer
-        self.usage = Usage()
+        self.usage, self._stage = Usage(), ""
+        self.on_tokens: Callable[[], None] = lambda: None
 
     def stage(self, name: str) -> None:
+        self._stage = name
         self._outer.task(self._name, name)
 
     def note(self, text: str) -> None:
         self._outer.note(text)
 
     def task(self, name: str, text: str | None) -> None:
-        if text is None or "%" in text:  # only downloads: the stage says enough of the rest
+        if text is None or "%" in text:  # downloads, which all pages share
             self._outer.task(name, text)
+        else:
+            self._outer.task(self._name, f"{self._stage}, {name}: {text}")
 
     def tokens(self, calls: int, prompt: int, completion: int) -> None:
         self.usage = Usage(calls=calls, prompt_tokens=prompt, completion_tokens=completion)
+        self.on_tokens()
 
     def warn(self, text: str) -> None:
         super().warn(text)
@@ -123,6 +129,7 @@ class Composer:
 
     async def _revise(self, order: Order, article: Article, progress: Progress) -> Delivery:
         settings, material = order.settings, order.material
+        progress.stage("updating")
         steps = Steps(Path(settings.runs_dir) / "updates")
         models = Models(settings, steps, self._backends, progress)
 
@@ -132,13 +139,14 @@ class Composer:
 
             models.preflight()
             authors = load_program(settings, progress).authors(settings, models, progress)
-            library = Library([order.topic], material.named, (), (), settings, progress)
-            library.add((held_by, p) for held_by, each in documents.values() for p in each.passages)
             return Staff(
                 await authors.of("article", order.topic),
                 await choose_gate(settings, models, steps, progress),
-                Dossier(Intake(request=order.topic, topic=order.topic), library),
+                dossier,
             )
+
+        async def is_large() -> bool:
+            return await models.size("article") == "large"
 
         ids = {source.uri: source.source_id for source in material.named}
         documents = {
@@ -147,8 +155,10 @@ class Composer:
             for name, document in read.items()
         }
         changes = await asyncio.to_thread(Changes, article, order.before, material.seen, documents)
-        new = await asyncio.to_thread(changes.additions, order.topic, settings.plan.words)
-        revised = await Reviser(order.topic, changes, hire).revise(article, new)
+        library = Library([order.topic], material.named, (), (), settings, progress)
+        library.add((held_by, p) for held_by, each in documents.values() for p in each.passages)
+        dossier = Dossier(Intake(request=order.topic, topic=order.topic), library)
+        revised = await Reviser(changes, dossier, is_large, hire).revise(article)
         if models.unusable:  # doing without the call would take a sentence off the page
             raise ModelError(
                 "The model gave no usable reply for a part of the update. Run the command again, "

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ from storm.workflows.file import read_workflow
 LOCKS = Path("storm.lock")
 # All pages draw on one model, so these can't differ between them.
 SHARED = ("concurrency", "requests_per_minute", "max_tokens", "max_cost")
+RELATED = 12  # pages, at most
 
 _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:.*|.*#\d+", re.DOTALL)
 _AGE = re.compile(r"(\d+) *(d|days?|w|weeks?)", re.IGNORECASE)
@@ -39,6 +41,7 @@ class Rules(Record):
     min_words: Annotated[int, Field(ge=0)] | None = None
     min_sources: Annotated[int, Field(ge=0)] | None = None
     max_dropped: Annotated[float, Field(ge=0, le=1)] | None = None
+    max_lost: Annotated[float, Field(ge=0, le=1)] | None = None  # a half, where it is not set
 
 
 class _Build(Rules):
@@ -49,6 +52,7 @@ class _Build(Rules):
 class _Entry(Rules, Settings):
     topic: Annotated[str, Field(pattern=r"\S", max_length=1000)]
     output: str
+    about: Annotated[str, Field(max_length=1000)] = ""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class Page:
     settings: Settings
     rules: Rules
     local: tuple[str, ...]  # those of `settings.sources` that are files, folders or globs
+    about: str = ""  # what it holds, in a line
+    place: int = 0  # in storm.toml
 
     @property
     def remote(self) -> dict[str, str]:
@@ -79,6 +85,18 @@ class Project:
     @property
     def outputs(self) -> list[str]:
         return [page.output for page in self.pages] + ([self.index] if self.index else [])
+
+    @cached_property
+    def _wikis(self) -> dict[frozenset[str], list[Page]]:
+        wikis: dict[frozenset[str], list[Page]] = {}
+        for page in (page for page in self.pages if page.about):
+            wikis.setdefault(frozenset(page.settings.sources), []).append(page)
+        return wikis
+
+    def related(self, page: Page) -> list[Page]:
+        """The pages that say what they hold of the same sources, and so share them out."""
+        others = self._wikis[frozenset(page.settings.sources)] if page.about else []
+        return [other for other in others[: RELATED + 1] if other is not page][:RELATED]
 
     def select(self, names: Sequence[str], shard: str | None) -> tuple[list[Page], bool]:
         """The pages that a call asks for, and whether the index falls to it."""
@@ -139,6 +157,8 @@ def _page(table: Any, number: int, shared: Settings, rules: Rules, above: set[st
         settings=validate(Settings, values | {"vault": None, "remember": False}, where),
         rules=Rules(**{key: own.get(key, getattr(rules, key)) for key in Rules.model_fields}),
         local=tuple(dict.fromkeys(local.values())),
+        about=" ".join(entry.about.split()),
+        place=number,
     )
 
 

@@ -56,7 +56,7 @@ def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 
 class Freshness:
     def __init__(self, project: Project) -> None:
-        self.checkout = Checkout(project)
+        self.checkout, self._project = Checkout(project), project
         self._hash = cache(lambda path: content_hash(read_text(path).encode()))
         self._template, self._persona = cache(self._template_mark), cache(persona_file)
         # Each topic is filed under its rarest word, so that no page is searched for every topic.
@@ -95,10 +95,11 @@ class Freshness:
         return SHIPPED_TEMPLATES[path.name] if is_shipped(path) else self._hash(path)
 
     def links(self, page: Page, sentences: Iterable[str]) -> dict[str, str]:
-        """The link to each other page whose topic these sentences name."""
+        """The link to each related page, and to each whose topic these sentences name."""
         text = " ".join(sentences).lower()
         link = from_folder(Path(page.output).parent)
-        return {
+        related = {other.topic: link(f"./{other.output}") for other in self._project.related(page)}
+        return related | {
             other.topic: link(f"./{other.output}")
             for word in sorted(self._topics.keys() & [b"", *ascii_words(text.encode())])
             for other in reversed(self._topics[word])

@@ -1,12 +1,13 @@
 """Reading what a stale page needs: the checkout's files, and remote sources that are due."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from storm.core.errors import SourceError, UsageError
+from storm.core.paths import decode
 from storm.core.progress import Progress
-from storm.core.records import Document, Source
+from storm.core.records import Document, Passage, Source
 from storm.pages.changes import seen_as
 from storm.pages.checkout import Checkout
 from storm.pages.config import Page
@@ -14,10 +15,35 @@ from storm.pages.freshness import is_due, today
 from storm.pages.lock import FOUND, Lock, Seen
 from storm.pages.material import Material
 from storm.pages.remote import described, read_named, recheck_found
+from storm.retrieval.repository import is_mostly_code, is_parsed
 from storm.sources.documents import parse
 from storm.sources.fetch import Fetcher
 from storm.sources.files import holds_private_key, is_generated
 from storm.sources.named import name_sources
+
+
+def parsed(checkout: Checkout, name: str) -> Document | None:
+    """None for what storm wrote."""
+    data = checkout.read(name)
+    if holds_private_key(data):
+        raise SourceError(f"Skipped {name}: it holds a private key. Take the key out.")
+    return None if is_generated(data) else parse(data, name)
+
+
+def _with_ranges(document: Document, rows: Sequence[str]) -> Document:
+    """A document beside code is cited by its lines too. A passage ends at an empty line."""
+    starts = sorted({passage.line for passage in document.passages if passage.line})
+    ends = dict(zip(starts, [*starts[1:], len(rows) + 1], strict=False))
+
+    def ranged(passage: Passage) -> Passage:
+        if not (first := passage.line) or passage.last_line or first > len(rows):
+            return passage
+        height = passage.text.count("\n") if passage.kind == "code" else 0
+        after = range(first + 1 + height, ends[first])
+        end = next((number for number in after if not rows[number - 1].strip()), ends[first])
+        return passage.model_copy(update={"last_line": end - 1})
+
+    return document.model_copy(update={"passages": tuple(map(ranged, document.passages))})
 
 
 class Reader:
@@ -26,14 +52,12 @@ class Reader:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._parsed, self._seen = cache(self._parse), cache(self._see)
+        self._ranged: dict[str, Document] = {}
         self._turn = asyncio.Lock()
 
     def _parse(self, name: str) -> Document | SourceError | None:
         try:
-            data = self._checkout.read(name)
-            if holds_private_key(data):
-                raise SourceError(f"Skipped {name}: it holds a private key. Take the key out.")
-            return None if is_generated(data) else parse(data, name)
+            return parsed(self._checkout, name)
         except SourceError as error:
             return error
 
@@ -46,6 +70,16 @@ class Reader:
     def _followed(self, uri: str, keyword: str | None, known: Collection[str]) -> dict[str, Seen]:
         hashes = self._checkout.followed(uri, keyword, known)
         return {name: self._seen(name, found) for name, found in hashes.items()}
+
+    def _cite_lines(self, page: Page, material: Material) -> None:
+        local = [material.documents.get(uri, {}) for uri in page.local]
+        if is_mostly_code({name: d.passages for read in local for name, d in read.items()}):
+            for read in local:
+                for name in read.keys() - self._ranged.keys():
+                    text = "" if is_parsed(name) else decode(self._checkout.read(name)) or ""
+                    rows = text.split("\n")
+                    self._ranged[name] = _with_ranges(read[name], rows) if text else read[name]
+                read.update({name: self._ranged[name] for name in read})
 
     async def follow(self, page: Page, material: Material, cited: Collection[str]) -> None:
         """Record, after a page is written, the cited files that lack its keyword too."""
@@ -115,6 +149,8 @@ class Reader:
                 material.seen[FOUND] = dict(lock.sources.get(FOUND, {}))
                 if due:
                     complete &= await recheck_found(page, cited, material, fetcher, progress)
+        async with self._turn:
+            await asyncio.to_thread(self._cite_lines, page, material)
         if not (page.remote or page.searches):
             material.checked = None
         elif due and (complete or not material.checked):  # after an outage they stay due

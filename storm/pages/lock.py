@@ -52,6 +52,7 @@ class Lock(Written):
     sources: Sources
     keyword: str | None = None  # of a large source, only files with this word are followed
     checked: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")] | None = None  # remote sources
+    commits: dict[str, str] | None = None  # by cited file, the commit that its links go to
     personas: tuple[Persona, ...]
     numbers: dict[str, PositiveInt]
     article: dict[str, Any]  # kept as JSON, because freshness has no time to build the tree

@@ -28,9 +28,13 @@ def mended(text: str, pairs: Iterable[tuple[Evidence, Evidence]]) -> str | None:
                 return None
             gone = before[start:end]
             places = [at for at in range(len(own)) if spelt[at : at + len(gone)] == gone]
+            if not places and len(gone) == 1 and gone[0].endswith(".0"):  # code's 5.0, told as 5
+                places = [at for at, token in enumerate(spelt) if token == gone[0][:-2]]
             if len(places) == 1 and (len(gone) > 1 or before.count(gone[0]) == 1):
                 span = own[places[0]].start(), own[places[0] + len(gone) - 1].end()
                 edits[span] = new.quote[after[first].start() : after[last - 1].end()]
+                if spelt[places[0]] != gone[0]:
+                    edits[span] = edits[span].removesuffix(".0")
             elif places or not all(token[0].isdigit() for token in gone):
                 # Only a figure can be known to be absent. A word may have been paraphrased.
                 return None

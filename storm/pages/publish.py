@@ -7,9 +7,10 @@ from storm.core.errors import GateFailed
 from storm.core.paths import write_atomic
 from storm.core.progress import Progress
 from storm.core.settings import read_text
-from storm.core.tree import Article, sentences_of
+from storm.core.tree import Article, Code, sentences_of
 from storm.core.urls import without_secrets
 from storm.pages import edits
+from storm.pages.commits import link_under
 from storm.pages.config import Page, Project, Rules
 from storm.pages.freshness import absence
 from storm.render import escape, links
@@ -17,8 +18,22 @@ from storm.render.markdown import render_markdown
 from storm.render.references import assign_numbers
 from storm.render.text import GENERATED
 
+MAX_LOST = 0.5
+SHORT = 100  # words: a shorter page can lose half of them with one fact
 
-def _failures(rules: Rules, article: Article) -> Iterator[str]:
+
+def _words(article: Article) -> int:
+    code = (block.code for block in article.blocks() if isinstance(block, Code))
+    return sum(len(text.split()) for text in (*code, *(s.text for s in article.sentences())))
+
+
+def _failures(rules: Rules, article: Article, before: Article | None) -> Iterator[str]:
+    most = MAX_LOST if rules.max_lost is None else rules.max_lost
+    if before and (had := _words(before)) >= SHORT and (lost := 1 - _words(article) / had) > most:
+        yield (
+            f"the update would take away {lost:.0%} of its words and max_lost is {most}, so "
+            "research it afresh with --force"
+        )
     sentences = list(article.sentences())
     cited = sum(bool(sentence.citations) for sentence in sentences)
     if not any(map(sentences_of, article.problem.blocks)):
@@ -35,8 +50,8 @@ def _failures(rules: Rules, article: Article) -> Iterator[str]:
         yield f"{share:.0%} of its sentences were dropped and max_dropped is {rules.max_dropped}"
 
 
-def check_gates(page: Page, article: Article) -> None:
-    if failed := list(_failures(page.rules, article)):
+def check_gates(page: Page, article: Article, before: Article | None) -> None:
+    if failed := list(_failures(page.rules, article, before)):
         raise GateFailed(
             f"A quality gate failed: {'; '.join(failed)}. The page is left as it was. Give it "
             "more sources, or change the gate in storm.toml."
@@ -55,19 +70,34 @@ def numbered(old: Article | None, new: Article, pinned: Mapping[str, int]) -> di
 
 
 def render(
-    page: Page, article: Article, numbers: Mapping[str, int], others: Mapping[str, str]
+    page: Page,
+    article: Article,
+    numbers: Mapping[str, int],
+    others: Mapping[str, str],
+    related: Sequence[Page],
+    commits: Mapping[str, str],
 ) -> str:
     base, folder = page.rules.base_url, Path(page.output).parent
-    link = links.under(without_secrets(base)) if base else links.from_folder(folder)
-    return render_markdown(
+    link = link_under(without_secrets(base), commits) if base else links.from_folder(folder)
+    text = render_markdown(
         article, page.settings.template, link=link, numbers=numbers, pages=others
     )
+    rows = [f"- {escape.link(escape.inline(p.topic), others[p.topic])}" for p in related]
+    return "\n".join([text, "## Related pages", "", *rows, ""]) if rows else text
 
 
 def render_index(project: Project, output: str) -> str:
+    """Pages that say what they hold come in the file's order, and then the others by topic."""
     link = links.from_folder(Path(output).parent)
-    pages = sorted(project.pages, key=lambda page: page.topic.casefold())
-    rows = [f"- {escape.link(escape.inline(p.topic), link(f'./{p.output}'))}" for p in pages]
+    pages = sorted(
+        project.pages,
+        key=lambda page: (not page.about, page.place * bool(page.about), page.topic.casefold()),
+    )
+    rows = [
+        f"- {escape.link(escape.inline(p.topic), link(f'./{p.output}'))}"
+        + f": {escape.inline(p.about)}" * bool(p.about)
+        for p in pages
+    ]
     return "\n".join([f"# {escape.heading(project.index_title)}", "", GENERATED, "", *rows, ""])
 
 

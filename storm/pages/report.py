@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import Literal, get_args
 
 from storm.core.records import Record, Usage
-from storm.core.tree import Article, Sentence
+from storm.core.tree import Article, Paragraph, Sentence
 from storm.render import escape, links
 from storm.render.blocks import labelled, statements
 from storm.render.text import GENERATED
@@ -22,11 +22,19 @@ class FactChange(Record):
     sources: tuple[str, ...]
 
 
+class Conflict(Record):
+    """What a page says of sources that disagree, such as docs that the code shows to be wrong."""
+
+    text: str
+    sources: tuple[str, ...]
+
+
 class PageReport(Record):
     output: str
     state: State
     reasons: tuple[str, ...] = ()
     facts: tuple[FactChange, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
     warnings: tuple[str, ...] = ()
     error: str | None = None
     usage: Usage = Usage()
@@ -72,6 +80,26 @@ def facts(old: Article | None, new: Article) -> Iterator[FactChange]:
         yield FactChange(change="removed", text=text, sources=sources(sentence))
 
 
+def conflicts(article: Article) -> tuple[Conflict, ...]:
+    """One for each paragraph, or for each item of a list."""
+    blocks = [b for s in article.walk() if s.role == "contradictions" for b in s.blocks]
+    groups = [
+        group
+        for block in blocks
+        for said in [list(statements(block))]
+        for group in ([said] if isinstance(block, Paragraph) else [[each] for each in said])
+    ]
+    return tuple(
+        Conflict(
+            text=" ".join(each.text for each in group),
+            sources=tuple(
+                dict.fromkeys(links.shown(e.url) for each in group for e in each.citations)
+            ),
+        )
+        for group in groups
+    )
+
+
 def _text(text: str) -> str:
     # A source's "@name" must not call that person into the pull request.
     return escape.inline(text).replace("@", "@\u2060")
@@ -89,6 +117,8 @@ def _section(page: PageReport) -> Iterator[str]:
         yield f"- Why: {_text('; '.join(page.reasons[:10]))}{more}"
     if page.error:
         yield f"- **Error:** {_text(page.error)}"
+    for conflict in page.conflicts:
+        yield f"- **Conflict:** {_text(conflict.text)} ({_text(', '.join(conflict.sources))})"
     for fact in page.facts[:LISTED]:
         sources = _text(", ".join(fact.sources))
         yield f"- **{fact.change.capitalize()}:** {_text(fact.text)} ({sources})"

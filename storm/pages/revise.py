@@ -1,6 +1,7 @@
 """An article brought up to date: only sentences whose quotes changed are touched."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,6 +9,7 @@ from storm.core.editing import Line, as_section, lines, remark, replaced
 from storm.core.records import Evidence
 from storm.core.together import together
 from storm.core.tree import (
+    Arrow,
     Article,
     Block,
     Code,
@@ -23,14 +25,19 @@ from storm.evidence.prose import flaw, quotation
 from storm.evidence.sequence import AlreadySaid, orphans
 from storm.pages.changes import Changes
 from storm.pages.mend import mended
+from storm.pages.news import candidates, in_place_of_lost
+from storm.pages.overhaul import echoes, overhauled, top_headings
 from storm.pages.placement import with_sentences
-from storm.writing.small.candidates import Candidate
-from storm.writing.small.essentials import defining, problems
+from storm.retrieval.repository import is_parsed
+from storm.sources.formats.syntax import is_whole
 
 if TYPE_CHECKING:
-    from storm.writing.author import Author
+    from storm.writing.author import Author, Purpose
     from storm.writing.dossier import Dossier
     from storm.writing.gate import Gate
+
+MUCH = 1 / 3  # of a section's sentences: with so many lost, the rest no longer read as one text
+OFFERED = 40  # quotes, for a lead or a problem section that has lost its last sentence
 
 
 class Staff(NamedTuple):
@@ -40,9 +47,16 @@ class Staff(NamedTuple):
 
 
 class Reviser:
-    def __init__(self, topic: str, changes: Changes, hire: Callable[[], Awaitable[Staff]]) -> None:
+    def __init__(
+        self,
+        changes: Changes,
+        dossier: "Dossier",
+        is_large: Callable[[], Awaitable[bool]],
+        hire: Callable[[], Awaitable[Staff]],
+    ) -> None:
         """`hire` is called only if there is something to write or check, which needs a model."""
-        self._topic, self._changes, self._hire = topic, changes, hire
+        self._changes, self._dossier = changes, dossier
+        self._is_large, self._hire = is_large, hire
         self._hired: asyncio.Future[Staff] | None = None
         self._dropped: set[Dropped] = set()
 
@@ -58,16 +72,56 @@ class Reviser:
         self._dropped.update(dropped)
         return sentences
 
-    async def revise(self, article: Article, additions: Sequence[Evidence]) -> Article:
+    async def _additions(self, article: Article) -> list[Evidence]:
+        with_code = self._dossier.is_code and await self._is_large()
+        topic, changes = self._dossier.asked.topic, self._changes
+        offered = await asyncio.to_thread(candidates, changes, article, topic, with_code)
+        sure = in_place_of_lost(changes) if with_code else []
+        if not (offered := [item for item in offered if item not in sure]):
+            return sure
+        author, _, dossier = await self._staff()
+        told = [each for each in article.sentences() if self._now(each.citations)]
+        return [*sure, *await author.choose(dossier, "additions", told, offered)]
+
+    async def _overhauled(
+        self, whole: Section, kept: dict[int, Sentence], additions: Sequence[Evidence]
+    ) -> Section | None:
+        """The sections revised by an Author that can do so, if the change calls for it."""
+        old = lines(whole)
+        stale = {n for n in range(len(old)) if n not in kept}
+        now = [line._replace(sentence=kept.get(n, line.sentence)) for n, line in enumerate(old)]
+        reworded = self._reworded([item for line in old for item in line.sentence.citations])
+        echoing = echoes(now, reworded)
+        sizes, lost = (Counter(id(old[n].section) for n in ns) for ns in (range(len(old)), stale))
+        is_hurt = any(n > 1 and n >= MUCH * sizes[section] for section, n in lost.items())
+        is_due = additions or is_hurt or (self._dossier.is_code and (stale or echoing))
+        if not (is_due and await self._is_large()):
+            return None
+        unsupported = {n: old[n].sentence.model_copy(update={"citations": ()}) for n in stale}
+        root = replaced(whole, {n: (each,) for n, each in (kept | unsupported).items()})
+        news = [item for n in sorted(stale) for item in self._now(old[n].sentence.citations)]
+        news += [pair[1] for pair in dict.fromkeys(reworded) if echoes(now, [pair])]
+        touched = None if additions or is_hurt else top_headings(whole, stale | echoing)
+        revised, dropped = await overhauled(await self._staff(), root, [*news, *additions], touched)
+        gone = {old[n].statement for n in stale}  # these lost their source, and were not refused
+        self._dropped.update(each for each in dropped if each.text not in gone)
+        return revised
+
+    async def revise(self, article: Article) -> Article:
         """`dropped` in the result is what this revision dropped."""
         whole = self._with_code_followed(as_section(article))
-        revised = replaced(whole, await self._sentences(lines(whole)))
+        kept, additions = await together(self._kept(lines(whole)), self._additions(article))
+        if revised := await self._overhauled(whole, kept, additions):
+            additions = []
+        else:
+            revised = replaced(whole, await self._sentences(lines(whole), kept))
+        revised = _without_bare_samples(revised, {line.section.heading for line in lines(whole)})
         infobox = next((block for block in revised.blocks if isinstance(block, Table)), None)
         lead = tuple(block for block in revised.blocks if block is not infobox)
         problem = next((s.blocks for s in revised.sections if s.role == "problem"), ())
         lead, problem = await together(
-            self._refilled(lead, "Lead", defining),
-            self._refilled(problem, article.problem.heading, problems),
+            self._refilled(lead, "Lead", "lead"),
+            self._refilled(problem, article.problem.heading, "problem"),
         )
         silent = remark("The sources no longer state a problem that this subject solves.")
         article = article.model_copy(
@@ -88,13 +142,16 @@ class Reviser:
         self,
         blocks: tuple[Block, ...],
         heading: str,
-        choose: Callable[[str, list[Candidate], int], list[Candidate]],
+        purpose: "Purpose",
     ) -> tuple[Block, ...]:
         """A part that every page has, written anew if it has lost its last sentence."""
         if blocks:
             return blocks
-        pool = await asyncio.to_thread(self._changes.pool, self._topic)
-        evidence = [candidate.evidence for candidate in choose(self._topic, pool.candidates, 1)]
+        wanted = set(terms(self._dossier.asked.topic))
+        prose = [item for item in self._changes.quotes() if item.kind != "code"]
+        prose.sort(key=lambda item: -len(wanted.intersection(terms(item.quote))))
+        author, _, dossier = await self._staff()
+        evidence = (await author.choose(dossier, purpose, (), prose[:OFFERED]))[:1]
         written = await self._told(heading, evidence) or list(map(quotation, evidence))
         return (Paragraph(sentences=tuple(written)),) if written else ()
 
@@ -105,18 +162,27 @@ class Reviser:
 
     def _followed(self, block: Block) -> Block | None:
         if isinstance(block, Diagram):
-            arrows = tuple(
-                arrow.model_copy(update={"citations": now})
-                for arrow in block.arrows
-                if (now := self._now(arrow.citations))
-            )
+            arrows = tuple(filter(None, map(self._arrow, block.arrows)))
             return block.model_copy(update={"arrows": arrows}) if arrows else None
         if not isinstance(block, Code):
             return block
         if len(now := self._now(block.citations)) < len(block.citations):
             return None
-        code = now[0].quote if self._reworded(block.citations) else block.code
-        return block.model_copy(update={"code": code, "citations": now})
+        if not self._reworded(block.citations):
+            return block.model_copy(update={"citations": now})
+        # What has lost half of its lines, or its end, is no longer the sample that was chosen.
+        if 2 * len(now[0].quote) < len(block.code) or not is_whole(
+            now[0].quote, now[0].url, now[0].heading
+        ):
+            return None
+        return block.model_copy(update={"code": now[0].quote, "citations": now})
+
+    def _arrow(self, arrow: Arrow) -> Arrow | None:
+        now = self._now(arrow.citations)
+        is_touched = len(now) < len(arrow.citations) or self._reworded(arrow.citations)
+        if is_touched and all(is_parsed(item.url) for item in arrow.citations):
+            return self._dossier.arrow(arrow.source, arrow.target)
+        return arrow.model_copy(update={"citations": now}) if now else None
 
     def _now(self, citations: Sequence[Evidence]) -> tuple[Evidence, ...]:
         found = (self._changes.fate.get(item, item) for item in citations)
@@ -130,6 +196,10 @@ class Reviser:
         """The sentence as it is or mended, if it can do without being written again."""
         sentence = line.sentence
         now, reworded = self._now(sentence.citations), self._reworded(sentence.citations)
+        if self._dossier.is_code and now and sentence.outcome != "quoted":
+            # Lines of code change for many reasons that are not the sentence's: the gate will tell.
+            text = mended(sentence.text, reworded) or sentence.text
+            return sentence.model_copy(update={"text": text, "citations": now})
         if any(self._changes.fate.get(item, item) is None for item in sentence.citations):
             return None
         text = sentence.text
@@ -149,7 +219,8 @@ class Reviser:
         doubted = [
             n
             for n in kept
-            if self._reworded(old[n].sentence.citations) and kept[n].outcome != "quoted"
+            if {e.quote for e in old[n].sentence.citations} != {e.quote for e in kept[n].citations}
+            and kept[n].outcome != "quoted"
         ]
         if doubted:
             _, gate, dossier = await self._staff()
@@ -162,9 +233,9 @@ class Reviser:
                     del kept[number]
         return kept
 
-    async def _sentences(self, old: Sequence[Line]) -> dict[int, Sequence[Sentence]]:
-        kept = await self._kept(old)
-
+    async def _sentences(
+        self, old: Sequence[Line], kept: dict[int, Sentence]
+    ) -> dict[int, Sequence[Sentence]]:
         async def one_block(numbers: list[int]) -> dict[int, Sequence[Sentence]]:
             new: dict[int, Sequence[Sentence]] = {
                 n: (kept[n],) if n in kept else () for n in numbers
@@ -205,3 +276,13 @@ class Reviser:
                     Sentence(text="The sources no longer say anything on this.", outcome="note")
                 ]
         return revised
+
+
+def _without_bare_samples(section: Section, had_text: set[str]) -> Section:
+    """A sample that has lost all the words around it explains nothing."""
+    below = (_without_bare_samples(each, had_text) for each in section.sections)
+    is_bare = section.heading in had_text and all(isinstance(b, Code) for b in section.blocks)
+    kept = tuple(each for each in below if each.blocks or each.sections)
+    return section.model_copy(
+        update={"blocks": () if is_bare else section.blocks, "sections": kept}
+    )

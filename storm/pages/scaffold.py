@@ -10,9 +10,9 @@ STARTERS = Path(__file__).parent / "starters"
 SKILLS = (".agents/skills", ".claude/skills")  # where coding agents look in a project
 
 
-def scaffold(ci: bool, folders: list[str], skill: bool) -> Iterator[tuple[Path, bool]]:
+def scaffold(ci: bool, folders: list[str], skill: bool, plan: bool) -> Iterator[tuple[Path, bool]]:
     """Copy each file that isn't there yet. Gives every path, and whether it was written."""
-    files = {SETTINGS_FILE: STARTERS / SETTINGS_FILE} if ci or folders or not skill else {}
+    files = {SETTINGS_FILE: STARTERS / SETTINGS_FILE} if ci or plan or folders or not skill else {}
     if skill:
         files |= {Path(folder, "storm", "SKILL.md"): STARTERS / "SKILL.md" for folder in SKILLS}
     if ci:

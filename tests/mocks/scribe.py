@@ -39,6 +39,9 @@ STEPS = {
     "Write the lead and the infobox": "lead",
     "You are a strict encyclopedia editor": "proofread",
     "Revise this text": "rewrite",
+    "Choose quotes": "choose",
+    "Advise the colleague": "advise",
+    "Each numbered piece of advice": "weigh",
 }
 ROLES = {
     "Historian": "Origins and releases",
@@ -258,3 +261,12 @@ class Scribe:
         kept = [{"keep_block": int(n)} for n in re.findall(r"(?m)^Block (\d+),", part)]
         blocks = [*kept, {"paragraph": told}]
         return {"sections": [{"section": int(number), "heading": "", "blocks": blocks}]}
+
+    def choose(self, request):
+        return {"chosen": [int(n) for n in re.findall(r"(?m)^(\d+)\. ", request.user)]}
+
+    def advise(self, request):
+        return {"verdict": [], "steps": [], "risks": [], "unknown": []}
+
+    def weigh(self, request):
+        return {"unsound": []}

@@ -9,6 +9,8 @@ from packaging.version import InvalidVersion, Version
 from storm.core.records import OVERTAKEN
 from storm.sources.formats.blocks import Block
 
+RELEASE = "Release "  # opens the heading of each entry
+
 _FILE = re.compile(r"change-?(?:log|s)|history|news|release", re.IGNORECASE)
 _RELEASE = re.compile(r"\W*(?:[\w@/-]+[ @])?v?(\d+(?:\.\d+)+(?:[-.]?[a-z]+\.?\d*)?)\b", re.I)
 _RULE = re.compile(r"([=~^*-])\1{2,}\s*")
@@ -49,7 +51,7 @@ def with_releases(blocks: Sequence[Block], text: str, file_name: str) -> Sequenc
 
     def heading(block: Block, version: Version, title: str) -> str:
         is_own = bool(_RELEASE.match(block.heading))
-        named = f"Release {title}" + f": {block.heading}" * (not is_own and bool(block.heading))
+        named = RELEASE + title + f": {block.heading}" * (not is_own and bool(block.heading))
         for name in _IDENTIFIER.findall(block.text):
             # What a still later entry names has lost only a part, or has come back.
             if version < removed.get(name, version) == last_named[name]:

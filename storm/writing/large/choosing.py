@@ -1,5 +1,6 @@
 """For a page that exists: which of some quotes it should take up."""
 
+import re
 from collections.abc import Sequence
 
 import dspy
@@ -42,6 +43,11 @@ async def choose(
     told: Sequence[Sentence],
     candidates: Sequence[Evidence],
 ) -> list[Evidence]:
+    text = " ".join(sentence.text for sentence in told)
+    if dossier.is_code:  # what such a page covers shows in its names
+        names = dict.fromkeys(re.findall("`([^`]+)`", text))
+        text = f"{shorten(text, 80)} It names: {', '.join(names)}"
+
     async def ask(part: Sequence[Evidence]) -> list[Evidence]:
         quotes, last = [], ""
         for number, item in enumerate(part, 1):
@@ -55,7 +61,7 @@ async def choose(
             limit=30 + 4 * len(part),
             subject=dossier.subject,
             audience=assignment.settings.context,
-            the_page_tells=shorten(" ".join(sentence.text for sentence in told), TOLD),
+            the_page_tells=shorten(text, TOLD),
             quotes=quotes,
             wanted=WANTED[purpose],
         )

@@ -10,20 +10,21 @@ from storm.core.records import Evidence, Note
 from storm.core.tree import Dropped, Sentence
 from storm.core.words import terms
 from storm.writing.assignment import Assignment
-from storm.writing.author import Manuscript
+from storm.writing.author import Manuscript, Purpose
 from storm.writing.dossier import Dialogue, Dossier
 from storm.writing.gate import Gate
 from storm.writing.small import findings, outline, report
 from storm.writing.small.article import Composition
 from storm.writing.small.candidates import Candidate, VariedChoice
 from storm.writing.small.dialogues import Dialogues
-from storm.writing.small.essentials import defining
+from storm.writing.small.essentials import defining, problems
 from storm.writing.small.pool import Pool, Pools
 from storm.writing.small.selection import select
 from storm.writing.small.synthesis import Synthesiser
 from storm.writing.small.writer import Writer
 
 RECAP = 200  # words
+GROWTH = 0.3  # the most that one update adds, as a share of the planned length
 
 
 class SmallSteps(NamedTuple):
@@ -103,6 +104,26 @@ class SmallAuthor:
     ) -> tuple[list[Sentence], list[Dropped]]:
         writer = Writer(self._steps.article.prose, self._assignment, gate)
         return await writer.write(heading, evidence), list(writer.dropped)
+
+    async def choose(
+        self,
+        dossier: Dossier,
+        purpose: Purpose,
+        told: Sequence[Sentence],
+        candidates: Sequence[Evidence],
+    ) -> list[Evidence]:
+        topic, cited = self._assignment.topic, [e for each in told for e in each.citations]
+        pool = await asyncio.to_thread(Pool, [topic], [*candidates, *cited], {}, None)
+        found = [c for item in candidates if (c := pool.find(item.finding_id))]
+        if purpose != "additions":
+            return [
+                c.evidence for c in (defining if purpose == "lead" else problems)(topic, found, 1)
+            ]
+        # A new sentence that opens with "It" is quoted with the one before, but is no repeat.
+        said = (e for e in cited if not any(c.quote.startswith(f"{e.quote} ") for c in found))
+        room = GROWTH * self._assignment.settings.plan.words
+        chosen = VariedChoice(map(pool.candidate, said)).fill(dict.fromkeys(found, 1), room)
+        return [c.evidence for c in found if c in chosen]
 
 
 def _headings(pool: Pool, count: int) -> list[str]:
