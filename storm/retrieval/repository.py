@@ -154,9 +154,16 @@ class Repository:
             return [each for each in seen if "." not in each.name] or nested
         if use.owner in _SELF:
             return own or [each for each in seen if "." in each.name]
-        return [each for each in seen if each.name == f"{use.owner}.{use.name}"] or [
-            each for each in seen if each not in own
-        ]
+        others = [each for each in seen if each not in own]
+        if exact := [each for each in seen if each.name == f"{use.owner}.{use.name}"]:
+            return exact
+        if len(others) < 2:
+            return others
+        # Of several methods of one name, those whose class the caller's own names
+        around = self.passages(Symbol(url, inside.partition(".")[0]))
+        around = around[:1] if use.owner == "super" else around
+        named = {name for passage in around for name in syntax.NAME.findall(passage.text)}
+        return [each for each in others if each.name.partition(".")[0] in named]
 
     def _uses(self, symbol: Symbol) -> Iterator[tuple[Symbol, Link]]:
         language = syntax.language_of(symbol.url) or ""

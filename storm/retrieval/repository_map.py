@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from storm.core.records import Passage
 from storm.core.words import shorten
 from storm.retrieval.repository import Repository, Symbol, is_parsed
+from storm.sources.formats.releases import RELEASE
 
 MOST_NAMES = 30  # in one list
 IN_FULL = 0.55  # of the map: the rest has only files and their top names
@@ -20,7 +21,11 @@ def _contents(repository: Repository, url: str, in_full: bool) -> str:
     if not is_parsed(url):
         headings = (p.heading.partition(": ")[0] for p in repository.pages[url] if p.heading)
         shown = [shorten(heading, 5) for heading in dict.fromkeys(headings)]
-        return _some(shown, 10 if in_full else 0, "; ").strip("…")
+        return (
+            _some(shown, 4 if shown[-1].startswith(RELEASE) else 10, "; ")
+            if shown and in_full
+            else ""
+        )
     members: dict[str, list[str]] = {}
     sizes = Counter[str]()
     for name, passages in repository.definitions[url].items():
@@ -28,7 +33,9 @@ def _contents(repository: Repository, url: str, in_full: bool) -> str:
         is_listed = in_full and member and (member == "__init__" or not member.endswith("__"))
         members.setdefault(top, []).extend([member] * bool(is_listed))
         sizes[top] += sum(len(passage.text) for passage in passages)
-    largest = [top for top, _ in sizes.most_common() if top][: MOST_NAMES if in_full else 4]
+    largest = [top for top, _ in sizes.most_common() if len(top) > 1 and top != "__all__"][
+        : MOST_NAMES if in_full else 4
+    ]
     return ", ".join(
         top + f"({_some(held, MOST_NAMES, ' ')})" * bool(held)
         for top, held in members.items()

@@ -123,7 +123,9 @@ class _Cutter:
         if body and self._language == "python":
             if _rows(body)[0] - self._done > MOST_LINES:
                 self.statements(node.child_by_field_name("parameters") or node, name, True)
-            self._docstring(body, name)
+            # Python's blocks have no end mark: with its signature, a part would pass for the whole.
+            if not self._docstring(body, name) and end - self._done > MOST_LINES:
+                self.code(_rows(body)[0], name)
         if is_container or end - self._done > MOST_LINES:
             self.statements(body or node, name, in_function=not is_container)
         self.code(end, name)

@@ -14,7 +14,6 @@ from storm.core.together import together
 from storm.core.tree import PROBLEM_HEADING, Dropped, Section, Sentence, Table
 from storm.retrieval.excerpts import Excerpts
 from storm.retrieval.library import Library
-from storm.retrieval.repository_map import outline as map_of
 from storm.writing.assignment import Assignment
 from storm.writing.author import NO_PROBLEM, Manuscript, Purpose
 from storm.writing.dossier import Dialogue, Dossier
@@ -77,7 +76,7 @@ class LargeAuthor:
         if dossier.is_code:
             excerpts = self._excerpts_of(dossier)
             await asyncio.to_thread(excerpts.update, dossier.library.pages, ())
-            return map_of(dossier.repository, best_files(dossier, excerpts, ""), 600)[:8]
+            return [f"- {url}" for url in best_files(dossier, excerpts, "")]
         return ingest.contents(dossier, 4 * personas)
 
     async def interview(self, dossier: Dossier, dialogues: Sequence[Dialogue], left: int) -> None:

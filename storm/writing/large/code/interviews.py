@@ -12,6 +12,7 @@ from storm.core.together import together
 from storm.core.words import shorten, words
 from storm.retrieval.excerpts import Excerpt, Excerpts, Piece
 from storm.retrieval.repository_map import differences, opened, outline
+from storm.sources.formats.releases import RELEASE
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dialogue, Dossier
 from storm.writing.large.dialogues import Interviews, Opening
@@ -22,6 +23,7 @@ READING = {"low": 8000, "medium": 11_000, "high": 14_000}
 MAP = {"low": 5000, "medium": 8000, "high": 14_000}
 NOTES = {"low": 10, "medium": 9, "high": 8}  # in one turn
 MOST_OPENED = 8
+RECENT = 6  # releases
 SHORT = 60  # characters: so short a passage is shown again, or it would leave a hole
 
 
@@ -173,6 +175,15 @@ class CodeInterviews(Interviews):
         return {each.writer: each for each in reply.questions}
 
 
+def _is_history(dossier: Dossier, passage: Passage) -> bool:
+    """Whether it is from an old release's entry, which is read only where it is asked for."""
+    if not passage.heading.startswith(RELEASE):
+        return False
+    page = dossier.library.pages[passage.url]
+    releases = dict.fromkeys(p.heading.split()[1] for p in page if p.heading.startswith(RELEASE))
+    return passage.heading.split()[1] not in list(releases)[:RECENT]
+
+
 def _read_for(
     dossier: Dossier,
     excerpts: Excerpts,
@@ -187,6 +198,7 @@ def _read_for(
     queries = [search, *(name for name in names if not behind[name])]
     hits = chain.from_iterable(zip_longest(*(excerpts.search(query)[:3] for query in queries)))
     found = [piece.passage for excerpt in hits if excerpt for piece in excerpt.pieces]
+    found = [passage for passage in found if not _is_history(dossier, passage)]
     taken = {excerpt.pieces[0].passage for excerpt in hand}
     room = max(size // 10, size - sum(excerpt.size for excerpt in hand))
     hand += _hand([[passage for passage in found if passage not in taken]], seen, room)
