@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from collections.abc import Iterator
@@ -25,6 +26,11 @@ from storm.pages.lock import Lock, Seen, fingerprint, read_lock, write_lock
 STORM = [sys.executable, "-m", "storm", "build"]
 OUTPUT = "wiki/page.md"
 FILES_A_PAGE, FILE_WORDS, FILE_QUOTES = 10, 300, 15
+MAP = """
+from storm.core.settings import Settings
+from storm.pages.proposal import map_of, read_repository
+map_of(read_repository(Settings()), "large")
+"""
 
 
 def build() -> Any:
@@ -116,7 +122,7 @@ def generate(pages: int, shared: bool, model: Lock) -> None:
         write_atomic(Path(each.output), b"A check never opens the page.\n")
 
 
-def check() -> str:
+def measured(*command: str) -> str:
     """Wall and CPU seconds and peak megabytes of the whole command."""
     # A child's peak starts from its parent's size, so a small process stands between.
     measure = (
@@ -125,10 +131,20 @@ def check() -> str:
         "print(u.ru_utime + u.ru_stime, u.ru_maxrss)"
     )
     start = time.perf_counter()
-    said = subprocess.check_output([sys.executable, "-c", measure, *STORM, "--check"], text=True)
+    said = subprocess.check_output([sys.executable, "-c", measure, *command], text=True)
     wall, (cpu, peak) = time.perf_counter() - start, map(float, said.split()[-2:])
     peak /= 2**20 if sys.platform == "darwin" else 2**10
     return f"{wall:.1f} | {cpu:.1f} | {peak:.0f} | {os.getloadavg()[0]:.1f}"
+
+
+def mapped(files: int) -> str:
+    """Parsing real code, resolving its imports, and making the map that `init --plan` shows."""
+    installed = Path(sysconfig.get_path("purelib"))
+    paths = sorted(random.Random(0).sample(sorted(installed.rglob("*.py")), files))
+    for path in paths:
+        write_atomic(path.relative_to(installed), path.read_bytes())
+    size = sum(path.stat().st_size for path in paths) / 2**20
+    return f"| {files:,} | {size:.0f} | {measured(sys.executable, '-c', MAP)} |"
 
 
 def main() -> None:
@@ -139,6 +155,7 @@ def main() -> None:
     parser.add_argument("--api-base")
     parser.add_argument("--figures", type=int, default=5)
     parser.add_argument("--pages", type=int, nargs="*", default=[250, 1000])
+    parser.add_argument("--files", type=int, default=5000, help="of installed packages, to map")
     given = parser.parse_args()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -162,7 +179,15 @@ def main() -> None:
             for pages in given.pages:
                 with tempfile.TemporaryDirectory() as folder, chdir(folder):
                     generate(pages, shared, lock)
-                    print(f"| {pages:,} | {pages * FILES_A_PAGE:,} | {named} | {check()} |")
+                    checked = measured(*STORM, "--check")
+                    print(f"| {pages:,} | {pages * FILES_A_PAGE:,} | {named} | {checked} |")
+        print(
+            "\n| Files mapped | Text, MB | Wall, s | CPU, s | Peak, MB | Load |\n"
+            + "|---" * 6
+            + "|"
+        )
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            print(mapped(given.files))
 
 
 if __name__ == "__main__":

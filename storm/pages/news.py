@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from storm.core.records import Evidence
-from storm.core.tree import Article
+from storm.core.tree import Article, Sentence
 from storm.core.words import terms
 from storm.pages.changes import Changes
 from storm.retrieval.repository import is_parsed
 from storm.sources.formats.releases import RELEASE
 from storm.sources.formats.syntax import NAME
 
-MOST = 48  # that the Author chooses from
+MOST = 40  # that the Author chooses from
 MOST_IN_PLACE = 16
 # A quote is on the topic if a quarter of its words are among this many of the page's commonest.
 STORY_WORDS = 20
@@ -32,6 +32,24 @@ def in_place_of_lost(changes: Changes) -> list[Evidence]:
     return [item for item, _ in changes.unseen() if item.url in rewritten][:MOST_IN_PLACE]
 
 
+def second_sources(changes: Changes, lost: Sequence[Sentence]) -> list[Evidence]:
+    """For each sentence that has lost its source, the new quote that is likeliest to bear on it."""
+    unseen = {
+        item: ({*NAME.findall(item.quote)}, {*terms(item.quote)}) for item, _ in changes.unseen()
+    }
+    found = []
+    for sentence in lost:
+        names, said = names_in(sentence.text), set(terms(sentence.text))
+        homes = {item.url for item in sentence.citations}
+        shared = {
+            item: 2 * len(names & held) + len(said & words) + (item.url in homes)
+            for item, (held, words) in unseen.items()
+        }
+        best = max(shared, key=shared.__getitem__, default=None)
+        found += [best] if best and 2 * shared[best] > 2 * len(names) + len(said) + 1 else []
+    return list(dict.fromkeys(found))[: MOST_IN_PLACE // 2]
+
+
 def candidates(
     changes: Changes, article: Article, subject: str, with_code: bool
 ) -> Sequence[Evidence]:
@@ -48,7 +66,7 @@ def candidates(
     def belongs(item: Evidence, is_edit: bool) -> bool:
         own = held[item]
         if with_code and item.heading.startswith(RELEASE):
-            return True
+            return not is_edit
         if with_code and is_parsed(item.url):
             name = item.heading.removesuffix(".__init__").rpartition(".")[2]
             is_named = name in named or not wanted.isdisjoint(terms(name))

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from storm.core.editing import Line, lines
-from storm.core.records import Evidence
+from storm.core.records import OVERTAKEN, Evidence
 from storm.core.tree import Dropped, Section
 from storm.core.words import terms
 from storm.evidence.quantities import figures
 from storm.pages.news import names_in
+from storm.sources.formats.releases import RELEASE
 from storm.writing.reports import CODE_CONFLICTS
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ text up to date: correct or cut every sentence and sample that they show to be n
 and add what a reader of this page must now know. Keep the lead and the problem section true to \
 the body."""
 ON_CODE = f""" Tell a removal or deprecation with its release and with what to write instead. \
-Replace a lost example with a new one. Compare the docs with the code: where they say something \
+Show a new example where a way of use has none. Compare the docs with the code: where they say something \
 that it shows to be false, follow the code, and tell both sides, naming the document, only under \
 "{CODE_CONFLICTS}"."""
 
@@ -46,16 +47,18 @@ def _number(figure: str) -> str:
 
 
 def _described(dossier: "Dossier", news: Sequence[Evidence]) -> Iterator[Evidence]:
-    """The code behind the rare names in new docs, so that the two can be compared."""
+    """What to read beside new docs: the code behind their rare names, so that the two can be
+    compared, and the last entries on what a release removes, which name its successor."""
+    undone = [p for page in dossier.library.pages.values() for p in page if OVERTAKEN in p.heading]
     files = dossier.repository.definitions
     code = [p for url in files for p in dossier.library.pages[url] if p.kind == "code"]
     for name in sorted({n for item in news if item.url not in files for n in names_in(item.quote)}):
         whole = re.compile(rf"\b{re.escape(name)}\b")
         holders = [p for p in code if name in p.text and whole.search(p.text)]
-        if len(holders) <= RARE and not name.isalpha():
-            yield from filter(
-                None, (dossier.library.quoted(p.url, p.text, p.line) for p in holders)
-            )
+        holders = holders if len(holders) <= RARE and not name.isalpha() else []
+        if any(item.heading.startswith(RELEASE) and name in names_in(item.quote) for item in news):
+            holders += [p for p in undone if p.heading.endswith(f"`{name}`")][:RARE]
+        yield from filter(None, (dossier.library.quoted(p.url, p.text, p.line) for p in holders))
 
 
 async def overhauled(

@@ -10,6 +10,7 @@ import dspy
 import orjson
 
 from storm.core.errors import SourceError, UnusableReply, UsageError
+from storm.core.names import ModelSize
 from storm.core.paths import write_atomic
 from storm.core.progress import Progress
 from storm.core.records import Passage, Record
@@ -65,6 +66,10 @@ def read_repository(settings: Settings) -> dict[str, Sequence[Passage]]:
     return pages
 
 
+def map_of(pages: Mapping[str, Sequence[Passage]], size: ModelSize) -> list[str]:
+    return outline(Repository(pages), (), MAP[size])
+
+
 def _count(pages: Mapping[str, Sequence[Passage]]) -> int:
     """One page more for each doubling of the text."""
     size = sum(len(passage.text) for page in pages.values() for passage in page)
@@ -103,15 +108,15 @@ async def propose(settings: Settings, progress: Progress) -> list[tuple[str, str
     async with Backends(settings, progress) as backends:
         models = Models(settings, Steps(folder), backends, progress)
         models.preflight()
-        size = MAP[await models.size("outline")]
+        size = await models.size("outline")
         reply = await models.ask(
             "outline",
             dspy.Predict(ProposePages),
             limit=200 + 70 * _count(pages),
             check=has_pages,
-            readme=shorten(" ".join(p.text for p in readme if p.kind != "code"), size // 60),
+            readme=shorten(" ".join(p.text for p in readme if p.kind != "code"), MAP[size] // 60),
             top_entries=", ".join(entries[:100]),
-            map=outline(Repository(pages), (), size),
+            map=map_of(pages, size),
             pages_that_exist=topics[:100],
             language="" if settings.language[:2] == "en" else settings.language,
             number_of_pages=f"{_count(pages)}" + ", less those that exist" * bool(topics),

@@ -26,7 +26,7 @@ from storm.core.urls import host_of
 from storm.core.words import shorten, split_sentences
 from storm.evidence.claims import Claim, Surroundings
 from storm.retrieval.library import Library
-from storm.retrieval.repository import Repository, is_mostly_code
+from storm.retrieval.repository import Repository, is_mostly_code, is_parsed
 from storm.runs.folder import Run
 from storm.sources.formats.syntax import NAME
 
@@ -209,13 +209,16 @@ class Dossier:
         """A sentence as the gate reads it: where it stands, and its quotes where they stand."""
         spans = re.findall("`([^`]+)`", text) if self.is_code else []
         names = self.repository.names if spans else ()
+        defined = [item.heading for item in evidence if item.heading and is_parsed(item.url)]
         return Claim(
             # The judge rules on how names are put together, but no figure may come in this way.
             vouched=tuple(span for span in spans if not re.search(r"\b\d", span)),
             unknown=tuple(n for span in spans for n in NAME.findall(span) if n not in names),
             text=text,
             quotes=tuple(item.quote for item in evidence),
-            known="\n".join([self.asked.topic, *dict.fromkeys(map(page_of, evidence))]),
+            known="\n".join(
+                [self.asked.topic, *dict.fromkeys([*map(page_of, evidence), *defined])]
+            ),
             surroundings=tuple(self._around(item, evidence) for item in evidence),
             heading=heading,
             follows=follows,
@@ -226,7 +229,9 @@ class Dossier:
         for at, passage in sorted(enumerate(page), key=lambda each: each[1].line != item.line):
             if item.quote in passage.text:
                 before, _, after = passage.text.partition(item.quote)
-                before = before.strip() or (page[at - 1].text if at else "")
+                # The end of another definition tells nothing of this one.
+                is_apart = not at or (is_parsed(item.url) and page[at - 1].heading != item.heading)
+                before = before.strip() or ("" if is_apart else page[at - 1].text)
                 break
         before = "".join(split_sentences(before[-600:])[-1:])
         after = "".join(split_sentences(after[:600])[:1])

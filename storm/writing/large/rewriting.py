@@ -45,8 +45,8 @@ serve as notes.
 Give only the sections that change, each with all its blocks in order; with no blocks it is \
 deleted. Section 0 adds one. Leave a heading empty unless it is new. Keep a whole block with \
 keep_block, and a sentence or cell with an empty text and its number as the only note. Keep all \
-that still holds. A sentence marked UNSUPPORTED has lost its source: write it again from the \
-notes, or leave it out, and see that what follows still reads on.
+that still holds. A sentence marked UNSUPPORTED has lost its source: if new notes bear it out, \
+keep it with these after its number; else correct it or leave it out, so that what follows reads on.
 A new text is one plain sentence (no markup, but `backticks` for code) in your own words, with the \
 one to three notes that bear out all of it: it is checked against their sources. Put it where it \
 belongs, say nothing twice, and pass over notes that don't belong."""
