@@ -25,6 +25,8 @@ PassageKind = Literal["prose", "item", "row", "code"]
 LastLine = Annotated[int | None, Field(exclude_if=lambda line: line is None)]
 # Likewise. For what has neither pages nor lines: "slide 4", "sheet Q3, row 12".
 Place = Annotated[str | None, Field(exclude_if=lambda place: place is None)]
+# In the heading of a changelog's entry, before what a later release did to its subject
+OVERTAKEN = "; later, release "
 
 
 class Passage(Record):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 
-from storm.core.records import Evidence, Passage, digest
+from storm.core.records import OVERTAKEN, Evidence, Passage, digest
 from storm.core.urls import canonical
 from storm.core.words import length_in_words, split_sentences, words
 
@@ -75,6 +75,8 @@ def _is_statement(sentence: str, passage: Passage) -> bool:
 def spans(passage: Passage) -> Iterator[tuple[int, int]]:
     """The offsets in `passage.text` of each quote."""
     text = passage.text
+    if OVERTAKEN in passage.heading:
+        return
     if passage.kind in ("code", "row"):
         # A reader has already cut a long row into parts that stand alone.
         fits = passage.kind == "row" or length_in_words(text) <= 2 * MAX_WORDS

@@ -15,7 +15,8 @@ from storm.core.records import Document, Passage
 from storm.core.urls import without_secrets
 from storm.core.words import split_sentences
 from storm.sources import dates, walls
-from storm.sources.formats.blocks import Block, Reading
+from storm.sources.formats import syntax
+from storm.sources.formats.blocks import Block, Reading, text_of
 from storm.sources.formats.typography import with_plans, without_holes
 
 MAX_BYTES = 100 * 2**20
@@ -39,8 +40,8 @@ SUFFIXES = {
     "mail": ".eml",
     "subtitles": ".srt .vtt",
     "table": ".csv .tsv",
-    "python": ".py .pyi",
-    "code": ".c .h .cc .cpp .hpp .cs .go .rs .java .kt .scala .swift .js .jsx .mjs .ts .tsx .php "
+    "program": " ".join(syntax.LANGUAGES),
+    "code": ".c .h .cc .cpp .hpp .cs .kt .scala .swift .php "
     ".rb .pl .sh .bash .r .jl .lua .sql .proto .tf .toml .yaml .yml .ini .cfg .json .xml .css",
 }
 MEDIA_TYPES = {
@@ -132,6 +133,18 @@ def _pieces(block: Block) -> Iterator[str]:
     yield piece
 
 
+def _reading(reader: str, data: bytes, path: PurePosixPath) -> Reading:
+    read = import_module(f"storm.sources.formats.{reader}").read
+    reading: Reading = (
+        read(data, syntax.language_of(path.name)) if reader == "program" else read(data)
+    )
+    if reader in ("markdown", "text"):
+        from storm.sources.formats.releases import with_releases
+
+        return reading._replace(blocks=[*with_releases(reading.blocks, text_of(data), path.name)])
+    return reading
+
+
 def one_line(text: str) -> str:
     return " ".join(clean(text).split())[:300]
 
@@ -149,7 +162,7 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
         guessed: tuple[str, ...] = ()
         if not is_binary:
             data, guessed = _as_unicode(_as_declared(data, content_type, reader == "html"))
-        reading: Reading = import_module(f"storm.sources.formats.{reader}").read(data)
+        reading = _reading(reader, data, path)
         if len(reading.blocks) > MAX_BLOCKS:
             raise SourceError(f"it has over {MAX_BLOCKS:,} paragraphs, items or rows. Split it up.")
     except SourceError as error:
@@ -171,6 +184,7 @@ def parse(data: bytes, url: str, content_type: str | None = None) -> Document:
             page=block.page,
             line=block.line,
             place=block.place and one_line(block.place),
+            last_line=block.last_line,
         )
         for block in reading.blocks
         for text in _pieces(block)

@@ -54,6 +54,7 @@ class ArticleStage:
         asked = dossier.asked
         author = await self.authors.of("article", asked.topic)
         text = await author.write(dossier, self.gate, synthesis, outline)
+        gaps = (*synthesis.gaps, *text.unknown)
         article = Article(
             title=asked.request,
             kind="report" if synthesis.answers else "article",
@@ -61,10 +62,10 @@ class ArticleStage:
             lead=text.lead,
             infobox=text.infobox,
             problem=text.problem,
-            sections=(*text.sections, *reports.gaps(synthesis)),
+            sections=(*text.sections, *reports.gaps(gaps if synthesis.answers else ())),
             notes=(*assumptions(asked), *filter(None, [dossier.screening.assumption])),
             contradictions=synthesis.contradictions,
-            gaps=synthesis.gaps,
+            gaps=gaps,
             dropped=text.dropped,
         )
         refused = sum(each.outcome != "repaired" for each in article.dropped)

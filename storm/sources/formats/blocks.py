@@ -20,6 +20,7 @@ class Block(NamedTuple):
     page: int | None = None
     line: int | None = None
     place: str | None = None
+    last_line: int | None = None  # of parsed code, whose citations link to their lines
 
 
 class Reading(NamedTuple):
