@@ -15,14 +15,16 @@ from storm.core.errors import (
 from storm.core.progress import Progress
 
 if TYPE_CHECKING:
-    from storm.api import aresearch, research
+    from storm.api import aask, aresearch, arevise, ask, research, revise
     from storm.core.records import Usage
     from storm.core.result import Result
+    from storm.followups.results import Answer, Revision
 else:
     # Every command imports this package, and `storm --help` has to stay quick.
     _LAZY = {
-        "aresearch": "api",
-        "research": "api",
+        **dict.fromkeys(("aask", "aresearch", "arevise", "ask", "research", "revise"), "api"),
+        "Answer": "followups.results",
+        "Revision": "followups.results",
         "Result": "core.result",
         "Usage": "core.records",
     }
@@ -37,16 +39,22 @@ else:
 
 
 __all__ = [
+    "Answer",
     "BudgetSpent",
     "GateFailed",
     "ModelError",
     "Progress",
     "RepliesNeeded",
     "Result",
+    "Revision",
     "SourceError",
     "StormError",
     "Usage",
     "UsageError",
+    "aask",
     "aresearch",
+    "arevise",
+    "ask",
     "research",
+    "revise",
 ]

@@ -1,16 +1,23 @@
-"""`storm research` for Python programs."""
+"""`storm research`, `ask` and `revise` for Python programs."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from storm.core import consent
 from storm.core.background import Background
 from storm.core.errors import StormError, UsageError
+from storm.core.events import Emitter, deliver
 from storm.core.names import STAGES, Effort, Format, ModelSize, OnError, RetrieverName, Stage
 from storm.core.progress import Progress
 from storm.core.result import Result
 from storm.core.settings import load
+from storm.followups.results import Answer, Revision
+
+if TYPE_CHECKING:
+    from storm.runs.folder import Run
 
 StrPath = str | os.PathLike[str]
 
@@ -65,32 +72,16 @@ class Options(TypedDict, total=False):
     progress: Progress
 
 
-class _Relay(Progress):
-    """Keeps a call's own warnings, whatever the caller's `Progress` does with them."""
-
-    def __init__(self, outer: Progress | None) -> None:
-        super().__init__()
-        self._outer = outer or Progress()
-
-    def stage(self, name: str) -> None:
-        self._outer.stage(name)
-
-    def note(self, text: str) -> None:
-        self._outer.note(text)
-
-    def task(self, name: str, text: str | None) -> None:
-        self._outer.task(name, text)
-
-    def tokens(self, calls: int, prompt: int, completion: int) -> None:
-        self._outer.tokens(calls, prompt, completion)
-
-    def warn(self, text: str) -> None:
-        if text not in self.warnings:
-            super().warn(text)
-            self._outer.warn(text)
-
-    def ask(self, question: str, choices: tuple[str, ...] = ()) -> str | None:
-        return self._outer.ask(question, choices)
+@contextmanager
+def _called(options: Options) -> Iterator[tuple[dict[str, object], Progress]]:
+    """A call's settings, and a `Progress` that keeps its own warnings apart from the caller's."""
+    outer = options.pop("progress", None) or Progress()
+    with consent.allow_all(options.pop("allow_commands", False)):
+        try:
+            flags = {name: _plain(value) for name, value in options.items()}
+            yield flags, Emitter(partial(deliver, outer), outer.ask)
+        except OSError as error:  # where no code expected it, such as a lost mount
+            raise StormError(f"{error}. Check the permissions and free space.") from error
 
 
 async def aresearch(topic: str | None = None, **options: Unpack[Options]) -> Result:
@@ -100,18 +91,59 @@ async def aresearch(topic: str | None = None, **options: Unpack[Options]) -> Res
     until, redo = options.pop("until", None), options.pop("redo", None)
     if unknown := {until, redo} - {None, *STAGES}:
         raise UsageError(f"There is no stage '{unknown.pop()}'. Name one of: {', '.join(STAGES)}.")
-    progress = _Relay(options.pop("progress", None))
-    with consent.allow_all(options.pop("allow_commands", False)):
-        settings = load({name: _plain(value) for name, value in options.items()})
-        try:
-            return await conduct(Job(topic, settings, until, redo), progress)
-        except OSError as error:  # where no code expected it, such as a lost mount
-            raise StormError(f"{error}. Check the permissions and free space.") from error
+    with _called(options) as (flags, progress):
+        return await conduct(Job(topic, load(flags), until, redo), progress)
 
 
 def research(topic: str | None = None, **options: Unpack[Options]) -> Result:
     """`aresearch`, waited for. It works inside a running event loop too, as in a notebook."""
     return Background(aresearch(topic, **options)).result()
+
+
+async def aask(run: StrPath, question: str, **options: Unpack[Options]) -> Answer:
+    """Answer from all that a run has read. `run` is its folder, its name or its topic."""
+    from storm.followups import asking
+
+    with _called(options) as (flags, progress):
+        return await asking.ask(_found(run, flags), question, flags, progress)
+
+
+def ask(run: StrPath, question: str, **options: Unpack[Options]) -> Answer:
+    """`aask`, waited for."""
+    return Background(aask(run, question, **options)).result()
+
+
+async def arevise(
+    run: StrPath,
+    instruction: str | None = None,
+    *,
+    undo: bool = False,
+    to: int | None = None,
+    **options: Unpack[Options],
+) -> Revision:
+    """Revise a run's article, undo its last revision, or go `to` a version."""
+    from storm.followups import revising
+
+    with _called(options) as (flags, progress):
+        return await revising.carry_out(_found(run, flags), instruction, undo, to, flags, progress)
+
+
+def revise(
+    run: StrPath,
+    instruction: str | None = None,
+    *,
+    undo: bool = False,
+    to: int | None = None,
+    **options: Unpack[Options],
+) -> Revision:
+    """`arevise`, waited for."""
+    return Background(arevise(run, instruction, undo=undo, to=to, **options)).result()
+
+
+def _found(name: StrPath, flags: Mapping[str, object]) -> "Run":
+    from storm.runs.folder import Run
+
+    return Run.find(os.fspath(name), load(flags).runs_dir)
 
 
 def _plain(value: object) -> object:

@@ -8,7 +8,7 @@ def mcp(
     runs_dir: options.RunsDir = None,
     allow_commands: options.AllowCommands = False,
 ) -> None:
-    """Serve research, status, query and verify to editors and agents, over stdio."""
+    """Serve research, ask, revise, status, query and verify to editors and agents, over stdio."""
     from storm.core import consent, extras
     from storm.core.settings import load
 

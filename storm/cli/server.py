@@ -148,6 +148,53 @@ class Tools:
 
         return await self._follow(("research", topic, flags), work, wait, caller)
 
+    async def ask(
+        self,
+        run: RunName,
+        question: str,
+        caller: Context,
+        wait: Wait = WAIT,
+        model: OwnModel = None,
+    ) -> Json:
+        """Answer a question from all that a finished run has read, each sentence with its quotes.
+
+        While the state is "running", make the same call again.
+        """
+        flags = {"model": model or self._model}
+
+        async def work(progress: Progress) -> Json:
+            from storm.followups.asking import ask
+
+            answer = await ask(Run.find(run, self._runs_dir), question, flags, progress)
+            return answer.model_dump(mode="json")
+
+        return await self._follow(("ask", run, question, flags), work, wait, caller)
+
+    async def revise(
+        self,
+        run: RunName,
+        caller: Context,
+        instruction: Annotated[str | None, Field(description="As to an editor.")] = None,
+        undo: Annotated[bool, Field(description="Instead, take back the last revision.")] = False,
+        to: Annotated[int | None, Field(description="Instead, go to this version.")] = None,
+        wait: Wait = WAIT,
+        model: OwnModel = None,
+    ) -> Json:
+        """Revise a run's article: add, deepen, shorten, reword or drop a source. Gives the diff.
+
+        While the state is "running", make the same call again.
+        """
+        flags = {"model": model or self._model}
+
+        async def work(progress: Progress) -> Json:
+            from storm.followups.revising import carry_out
+
+            found = Run.find(run, self._runs_dir)
+            revision = await carry_out(found, instruction, undo, to, flags, progress)
+            return revision.model_dump(mode="json")
+
+        return await self._follow(("revise", run, instruction, undo, to, flags), work, wait, caller)
+
     async def verify(
         self,
         file: Annotated[str, Field(description="The path of a Markdown file with citations.")],
@@ -201,8 +248,8 @@ def server(runs_dir: str, model: str | None = None) -> MCPServer:
             tools.stop()
 
     app = MCPServer("storm", version=version("storm-research"), lifespan=lifespan)
-    app.add_tool(tools.research)
-    app.add_tool(tools.reply)
+    for job in (tools.research, tools.ask, tools.revise, tools.reply):
+        app.add_tool(job)
     for tool in (tools.status, tools.query, tools.verify):
         app.add_tool(tool, annotations=READS)
     return app

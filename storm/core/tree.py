@@ -11,7 +11,8 @@ PROBLEM_HEADING = "What Problem It Is Solving"
 
 # A note is storm's own remark ("The sources state no problem"), and the only uncited sentence.
 # An inference is storm's own recommendation: it cites the findings that it rests on.
-Provenance = Literal["written", "repaired", "quoted", "note", "inference"]
+# A sentence that the user worded is edited if it passed the gate, and else unsupported.
+Provenance = Literal["written", "repaired", "quoted", "note", "inference", "edited", "unsupported"]
 
 
 class Sentence(Record):
@@ -130,7 +131,7 @@ class Dropped(Record):
     section: str
     text: str
     reason: str
-    outcome: Literal["repaired", "quoted", "dropped"]
+    outcome: Literal["repaired", "quoted", "dropped", "marked"]
 
 
 class Contradiction(Record):

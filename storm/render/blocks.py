@@ -20,6 +20,8 @@ from storm.render.measure import width_of
 from storm.render.text import line, plain
 
 INFERENCE = "storm\u2019s inference:"
+# What stands before a sentence that its quotes don't state, by its outcome.
+LABELS = {"inference": INFERENCE, "unsupported": "Not borne out by its sources:"}
 MOST_COLUMNS = 6  # on paper or a slide
 
 _LANGUAGE = re.compile(r"[a-z0-9][a-z0-9_+#.-]{0,29}")
@@ -94,8 +96,8 @@ def arrow_list(diagram: Diagram) -> Bullets:
 
 
 def labelled(sentence: Sentence) -> str:
-    """The sentence for a place that has only plain text in which to mark an inference."""
-    return f"{INFERENCE} {sentence.text}" if sentence.outcome == "inference" else sentence.text
+    """The sentence for a place that has only plain text in which to give its label."""
+    return f"{label} {sentence.text}" if (label := LABELS.get(sentence.outcome)) else sentence.text
 
 
 def statements(block: Block) -> list[Sentence]:

@@ -86,7 +86,7 @@ def render(job: Job) -> bytes:
         at_passage=links.at_passage,
         line_range=links.line_range,
         line_label=line_label,
-        inference=blocks.INFERENCE,
+        labels=blocks.LABELS,
         list_items=blocks.items,
         squared=blocks.squared,
         arrow_list=blocks.arrow_list,

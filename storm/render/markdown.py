@@ -26,7 +26,7 @@ from storm.core.tree import (
     Timeline,
 )
 from storm.render import escape, links
-from storm.render.blocks import INFERENCE, code_language, items, squared
+from storm.render.blocks import LABELS, code_language, items, squared
 from storm.render.mermaid import flowchart
 from storm.render.references import Place, Reference, References, spot
 from storm.render.template import run_template, template_path
@@ -86,7 +86,7 @@ class _Writer:
         return "".join(f"[{mark.reference.number}]" for mark in self.references.marks(citations))
 
     def sentence(self, sentence: Sentence, in_table: bool = False) -> str:
-        label = f"*{INFERENCE}* " if sentence.outcome == "inference" else ""
+        label = f"*{LABELS[sentence.outcome]}* " if sentence.outcome in LABELS else ""
         words = escape.inline(sentence.text, self.prose, in_table)
         return label + words + self.markers(sentence.citations)
 
@@ -198,6 +198,13 @@ def _reference_list(article: Article, references: References) -> str:
     entries = {reference.number: _entry(article, reference) for reference in references}
     numbers = range(1, max(entries, default=0) + 1)
     return "\n".join(f"{n}. {entries.get(n, '*No longer cited.*')}" for n in numbers)
+
+
+def render_blocks(article: Article) -> str:
+    """The lead and its references, with no title or template around them."""
+    references = References(article)
+    text = _Writer(article, references, {}).blocks(article.lead)
+    return f"{text}\n\n{_reference_list(article, references)}".strip()
 
 
 def _variables(article: Article, references: References, writer: _Writer) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from storm.core.tree import (
 )
 from storm.render import text
 from storm.render.appendix import appendices, byline
-from storm.render.blocks import INFERENCE, arrow_list, code_language, column_shares, items, narrowed
+from storm.render.blocks import LABELS, arrow_list, code_language, column_shares, items, narrowed
 from storm.render.drawing import drawing
 from storm.render.formats import Job
 from storm.render.references import References
@@ -50,7 +50,7 @@ class _Data:
 
     def sentence(self, sentence: Sentence) -> dict[str, object]:
         return {
-            "label": INFERENCE if sentence.outcome == "inference" else None,
+            "label": LABELS.get(sentence.outcome),
             "spans": self.spans(sentence.text),
             "marks": self.marks(sentence.citations),
             "gap": text.gap_after(sentence.text),

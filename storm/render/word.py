@@ -25,7 +25,7 @@ from storm.core.tree import (
 )
 from storm.render import office, text
 from storm.render.appendix import Appendix, appendices, byline
-from storm.render.blocks import INFERENCE, arrow_list, code_language, column_shares, items, narrowed
+from storm.render.blocks import LABELS, arrow_list, code_language, column_shares, items, narrowed
 from storm.render.formats import Job
 from storm.render.references import References
 from storm.render.word_styles import define_styles, element
@@ -74,8 +74,8 @@ class _Writer:
                 link.set(qn("w:tooltip"), text.shorten(text.line(mark.evidence[0].quote), 255))
 
     def sentence(self, paragraph: Any, sentence: Sentence, style: str | None = None) -> None:
-        if sentence.outcome == "inference":
-            self.run(paragraph, f"{INFERENCE} ", "Inference")
+        if label := LABELS.get(sentence.outcome):
+            self.run(paragraph, f"{label} ", "Inference")
         self.spans(paragraph, sentence.text, style)
         self.marks(paragraph, sentence.citations)
 

@@ -106,6 +106,9 @@ class Excerpts:
         """Take in the pages that are new or have grown. Blocks."""
         furniture = _furniture({url: pages[url] for url in pages if url not in set_aside})
         with self._index.writing():
+            for url in self.by_page.keys() - pages.keys():  # the user has excluded it
+                self._index.remove(url)
+                del self.by_page[url], self._sizes[url]
             for url, passages in pages.items():
                 if url not in set_aside and self._sizes.get(url) != len(passages):
                     own = [p for p in passages if furniture.get((host_of(url), p.text), url) == url]

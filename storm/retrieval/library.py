@@ -38,6 +38,7 @@ class Library:
         self.queries: list[str] = []
         self.pages: dict[str, list[Passage]] = {}  # the same passages, by their address
         self._addresses: dict[str, tuple[str, str]] = {}
+        self._excluded: set[str] = set()
 
     async def survey(self, with_web: bool = True) -> None:
         """Read what the sources and the web have on the topic itself."""
@@ -93,6 +94,17 @@ class Library:
         self.queries.extend(part.queries)
         self.add((id_ if id_ in shelved else None, p) for p, id_ in part.material.items())
 
+    def search_in(self, shelves: Sequence[Shelf], web: Sequence[Retriever]) -> None:
+        """Let a library that was loaded from a run look further."""
+        self._shelves, self._web = shelves, web
+
+    def exclude(self, urls: Collection[str]) -> None:
+        """Forget these pages, and never take them in again."""
+        self._excluded.update(map(canonical, urls))
+        for url in map(self.address, urls):
+            for passage in self.pages.pop(url, ()):
+                del self.material[passage]
+
     async def search(self, queries: Sequence[str]) -> list[Hit]:
         """What the queries find. It is taken in only through `add`, in the caller's order."""
         self.queries.extend(queries)
@@ -117,8 +129,10 @@ class Library:
         for found_in, found in hits:
             if not allowed(found.url, self._settings):
                 continue
+            if (key := canonical(found.url)) in self._excluded:
+                continue
             # One page goes by the first of its addresses that was seen.
-            if (key := canonical(found.url)) not in self._addresses:
+            if key not in self._addresses:
                 self._addresses[key] = found.url, found_in or self._register(found)
             url, source_id = self._addresses[key]
             passage = found if found.url == url else found.model_copy(update={"url": url})

@@ -10,6 +10,7 @@ import orjson
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from storm.core import steering
 from storm.core.errors import StormError, UsageError
 from storm.core.names import STAGES, Stage
 from storm.core.paths import write_atomic
@@ -29,6 +30,8 @@ State = Literal["pending", "running", "done", "stale", "failed", "interrupted"]
 _PENDING: dict[Stage, State] = dict.fromkeys(STAGES, "pending")
 # Files that a stage writes for a person to edit. Later stages follow the edit.
 EDITABLE: dict[Stage, str] = {"personas": "workflow.toml", "outline": "outline.md"}
+_OF_ONE_COMMAND = {"runs_dir", "max_tokens", "max_cost"}
+_OF_THE_MODEL = {"models", "model_size", "api_base", "price"}
 
 
 class RunRecord(BaseModel):
@@ -147,6 +150,17 @@ class Run:
         if own.get("api_base") == public(load(flags))["api_base"]:
             own["api_base"] = None  # the same address, but the one in force has its secrets
         return load(flags, {name: own[name] for name in names if own.get(name)})
+
+    def own_settings(self, flags: Mapping[str, object]) -> Settings:
+        """To go on as the run began. Another model takes nothing over from the run's."""
+        names = self.record.settings.keys() & Settings.model_fields.keys() - _OF_ONE_COMMAND
+        settings = self.settings(names, flags)
+        if settings.model != self.record.settings.get("model"):
+            settings = self.settings(names - _OF_THE_MODEL, flags)
+        return settings
+
+    def steering(self) -> steering.Steering:
+        return self.read(steering.FILE, steering.Steering) or steering.Steering()
 
     def mark(self, stage: Stage, state: State) -> None:
         self.record.stages[stage] = state

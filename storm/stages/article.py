@@ -7,6 +7,7 @@ from storm.core.errors import ModelError, UnusableReply
 from storm.core.names import STAGES
 from storm.core.plans import Outline, Synthesis
 from storm.core.tree import Article
+from storm.runs.history import History
 from storm.stages.credits import credited
 from storm.stages.intake import assumptions
 from storm.stages.journal import Journal
@@ -39,7 +40,7 @@ class ArticleStage:
             by_hand = [stage for stage in STAGES if run.is_collected(stage)]
             article = credited(article, dossier.library.sources, settings, self.gate.name, by_hand)
             dossier.save(run, article.evidence())
-            run.write("article.json", article)
+            run.write("article.json", History(run).over(article, self.authors.progress))
 
     async def _written(self, dossier: Dossier, synthesis: Synthesis, outline: Outline) -> Article:
         asked = dossier.asked

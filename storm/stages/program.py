@@ -16,10 +16,12 @@ from storm.stages.personas import Personas
 from storm.stages.phases import Phases
 from storm.stages.review import Critic
 from storm.writing.authors import Authors
+from storm.writing.followups import RestateQuestion
 from storm.writing.large.author import LargeSteps
 from storm.writing.small.article import Composition
 from storm.writing.small.author import SmallSteps
 from storm.writing.small.dialogues import Dialogues
+from storm.writing.small.followups import FollowUps
 from storm.writing.small.outline import Outliner
 from storm.writing.small.synthesis import Synthesiser
 
@@ -35,6 +37,8 @@ class Program(dspy.Module):
         self.phases = Phases()
         self.critic = Critic()
         self.extract = Extractor()
+        self.restate = dspy.Predict(RestateQuestion)
+        self.followups = FollowUps()
         self.large = LargeSteps()
         # The small Author's steps keep the names under which programs have been saved.
         self.dialogues = Dialogues()
@@ -73,7 +77,9 @@ class Program(dspy.Module):
         self.load_state(ours | saved)
 
     def authors(self, settings: Settings, models: Models, progress: Progress) -> Authors:
-        small = SmallSteps(self.dialogues, self.synthesis, self.outline, self.article)
+        small = SmallSteps(
+            self.dialogues, self.synthesis, self.outline, self.article, self.followups
+        )
         return Authors(settings, models, progress, self.large, small)
 
     def unknown_steps(self) -> list[str]:

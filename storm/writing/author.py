@@ -7,6 +7,7 @@ from storm.core.plans import Findings, Outline, PlannedSection, Screening, Synth
 from storm.core.records import Evidence, Note
 from storm.core.tree import Block, Dropped, Section, Sentence, Table
 from storm.writing.dossier import Dialogue, Dossier
+from storm.writing.followups import Commission, RevisionPlan
 from storm.writing.gate import Gate
 
 NO_PROBLEM = "The sources state no problem that this subject solves or exposed."
@@ -72,3 +73,9 @@ class Author(Protocol):
         What still holds is kept word for word, and all that is new has passed the gate. A sentence
         without citations has lost its source, and is written again or goes.
         """
+
+    async def sift(self, dossier: Dossier, question: str, notes: Sequence[Note]) -> list[Note]:
+        """Those of the notes that `rewrite` should be given to answer a reader's question."""
+
+    async def plan_revision(self, dossier: Dossier, commission: Commission) -> RevisionPlan:
+        """What an editor's instruction calls for, or why this Author can't follow it."""

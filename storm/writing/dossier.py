@@ -1,7 +1,7 @@
 """What a run has read and noted: all that an Author and the Gate work from."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -143,6 +143,13 @@ class Dossier:
         ]
         self.logs, self.notes = list(logs), list(dict.fromkeys(grounded))
         self.note(self.cited_in(turn for log in logs for turn in log.turns))
+
+    def exclude(self, urls: Collection[str]) -> None:
+        """Do without these pages, and without all that was taken from them."""
+        self.library.exclude(urls)
+        self.notes = [n for n in self.notes if all(e.url not in urls for e in n.evidence)]
+        best = tuple(url for url in self.screening.best if url not in urls)
+        self.screening = self.screening.model_copy(update={"best": best})
 
     def note(self, evidence: Iterable[Evidence]) -> None:
         noted = set(self.evidence())

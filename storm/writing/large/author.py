@@ -15,8 +15,9 @@ from storm.retrieval.library import Library
 from storm.writing.assignment import Assignment
 from storm.writing.author import NO_PROBLEM, Manuscript
 from storm.writing.dossier import Dialogue, Dossier
+from storm.writing.followups import Commission, RevisionPlan
 from storm.writing.gate import Gate
-from storm.writing.large import ingest, lead, proofreading, rewriting, sections
+from storm.writing.large import ingest, lead, proofreading, revising, rewriting, sections
 from storm.writing.large.checking import Checking, MendSentences
 from storm.writing.large.dialogues import Interviews
 from storm.writing.large.notes import evidence_of
@@ -37,6 +38,7 @@ class LargeSteps(dspy.Module):
         self.lead = dspy.Predict(lead.WriteLead)
         self.proofread = dspy.Predict(proofreading.Proofread)
         self.rewrite = dspy.Predict(rewriting.RewriteSections)
+        self.plan_revision = dspy.Predict(revising.PlanRevision)
 
 
 class LargeAuthor:
@@ -132,6 +134,12 @@ class LargeAuthor:
             self._assignment, self._steps.rewrite, dossier, checking, section, notes, instruction
         )
         return revised, checking.dropped
+
+    async def sift(self, dossier: Dossier, question: str, notes: Sequence[Note]) -> list[Note]:
+        return list(notes)  # it passes over those that don't belong as it writes
+
+    async def plan_revision(self, dossier: Dossier, commission: Commission) -> RevisionPlan:
+        return await revising.plan(self._assignment, self._steps.plan_revision, dossier, commission)
 
 
 def _problem(synthesis: Synthesis) -> list[PlannedSection]:

@@ -12,12 +12,14 @@ from storm.core.words import terms
 from storm.writing.assignment import Assignment
 from storm.writing.author import Manuscript
 from storm.writing.dossier import Dialogue, Dossier
+from storm.writing.followups import Commission, RevisionPlan
 from storm.writing.gate import Gate
 from storm.writing.small import findings, outline, report
 from storm.writing.small.article import Composition
 from storm.writing.small.candidates import Candidate, VariedChoice
 from storm.writing.small.dialogues import Dialogues
 from storm.writing.small.essentials import defining
+from storm.writing.small.followups import FollowUps
 from storm.writing.small.pool import Pool, Pools
 from storm.writing.small.selection import select
 from storm.writing.small.synthesis import Synthesiser
@@ -31,6 +33,7 @@ class SmallSteps(NamedTuple):
     synthesis: Synthesiser
     outline: outline.Outliner
     article: Composition
+    followups: FollowUps
 
 
 class SmallAuthor:
@@ -103,6 +106,12 @@ class SmallAuthor:
     ) -> tuple[list[Sentence], list[Dropped]]:
         writer = Writer(self._steps.article.prose, self._assignment, gate)
         return await writer.write(heading, evidence), list(writer.dropped)
+
+    async def sift(self, dossier: Dossier, question: str, notes: Sequence[Note]) -> list[Note]:
+        return await self._steps.followups.sift(self._assignment, question, notes)
+
+    async def plan_revision(self, dossier: Dossier, commission: Commission) -> RevisionPlan:
+        return await self._steps.followups.plan(self._assignment, commission)
 
 
 def _headings(pool: Pool, count: int) -> list[str]:
