@@ -10,7 +10,7 @@ setup: $(READY)
 $(READY): pyproject.toml requirements.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock \
-		--editable ".[local,slides,pdf,mcp,cluster,dev]"
+		--editable ".[local,slides,pdf,mcp,web,cluster,dev]"
 	touch $@
 
 # make demo reads Python's own language reference; make demo TOPIC="…" searches the web.

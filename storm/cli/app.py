@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from storm.cli import build, doctor, extract, followups, mcp, memory, research, runs, verify
+from storm.cli import build, doctor, extract, followups, mcp, memory, research, runs, serve, verify
 from storm.cli.output import print_json
 from storm.core.errors import BudgetSpent, GateFailed, RepliesNeeded, StormError, UsageError
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(research.research, followups.ask, followups.revise),
+    *(research.research, followups.ask, followups.revise, serve.serve),
     *(runs.status, runs.query, runs.render, runs.export, runs.collect),
     *(verify.verify, extract.extract, build.build, build.init, mcp.mcp, doctor.doctor),
 ):

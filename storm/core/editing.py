@@ -58,6 +58,12 @@ def as_section(article: Article) -> Section:
     return Section(heading="", blocks=top, sections=(article.problem, *article.sections))
 
 
+def as_excerpt(article: Article, blocks: Sequence[Block]) -> Article:
+    """These blocks alone as its lead, so that their references can be numbered and rendered."""
+    empty = {"infobox": None, "problem": Section(heading=""), "sections": ()}
+    return article.model_copy(update={**empty, "lead": tuple(blocks)})
+
+
 def lines(root: Section, level: int = 0) -> list[Line]:
     found = []
     for block in root.blocks:

@@ -9,6 +9,7 @@ MODULES = {
     "slides": ("pptx",),
     "pdf": ("typst",),
     "mcp": ("mcp",),
+    "web": ("starlette", "uvicorn", "python_multipart"),
     "cluster": ("distributed",),
 }
 

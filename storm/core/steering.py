@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from storm.core.records import Record
+from storm.core.records import Persona, Record
 
 FILE = "steering.json"
+YOU = Persona(name="You", perspective="Your own questions.", rationale="You asked them.")
 
 
 class Steer(Record):

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from storm.core.editing import lines, remark
+from storm.core.editing import as_excerpt, lines, remark
 from storm.core.progress import Progress
-from storm.core.tree import Article, Block, Section
+from storm.core.tree import Section
 from storm.core.words import shorten
 from storm.followups.desk import Desk, desk_at, tidy
 from storm.followups.results import Answer
@@ -23,12 +23,6 @@ INSTRUCTION = (
 )
 
 
-def as_article(article: Article, blocks: Sequence[Block]) -> Article:
-    """Blocks in the form that references are numbered and rendered from."""
-    empty = {"infobox": None, "problem": Section(heading=""), "sections": ()}
-    return article.model_copy(update={**empty, "lead": tuple(blocks)})
-
-
 async def ask(run: Run, question: str, flags: Mapping[str, object], progress: Progress) -> Answer:
     question = tidy(question, "question")
     async with desk_at(run, flags, progress) as desk:
@@ -45,10 +39,10 @@ async def ask(run: Run, question: str, flags: Mapping[str, object], progress: Pr
                 desk.dossier, desk.gate, section, notes, INSTRUCTION
             )
         blocks = [block for part in section.walk() for block in part.blocks]
-        answer = as_article(desk.history.article(), blocks)
+        answer = as_excerpt(desk.history.article(), blocks)
         if not (cited := {item.url for item in answer.evidence()}):
             refused = " What was drafted didn't pass the check against them." * bool(dropped)
-            answer = as_article(answer, remark(SILENT + refused))
+            answer = as_excerpt(answer, remark(SILENT + refused))
         desk.keep_pages(cited)
         new = Exchange(
             question=question, meaning=meaning, answer=answer.lead, dropped=tuple(dropped)

@@ -7,12 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from storm.core.tree import Article, Block, Section
+from storm.core.tree import Article, Block, Section, Study
 from storm.render import blocks, links, text
 from storm.render.appendix import appendices, byline
 from storm.render.drawing import drawing
@@ -59,31 +59,18 @@ def _allowed(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def render(job: Job) -> bytes:
-    article, references = job.study.article, job.references
-    style, script = ((ASSETS / name).read_text("utf-8") for name in ("page.css", "page.js"))
-    environment = Environment(
-        loader=FileSystemLoader(ASSETS),
+def environment(*folders: Path) -> Environment:
+    """For the page's templates, and for those in `folders` that build on them."""
+    made = Environment(
+        loader=FileSystemLoader([*folders, ASSETS]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(spans=text.spans, plain=text.plain, counted=text.counted)
-    environment.globals.update(
-        article=article,
-        conversations=job.study.conversations,
-        references=references,
-        byline=byline(article, references),
-        appendices=appendices(article, references),
-        outline=_outline((article.problem, *article.sections), Counter()),
-        support=_support(article, references),
-        sentences=[sentence for sentence in article.sentences() if sentence.citations],
-        models=text.models_used(article.models),
-        language=text.language_tag(article.language),
-        direction="rtl" if text.right_to_left(article.language) else "ltr",
+    made.filters.update(spans=text.spans, plain=text.plain, counted=text.counted)
+    made.globals.update(
         gap_after=text.gap_after,
-        at_passage=links.at_passage,
         line_range=links.line_range,
         line_label=line_label,
         labels=blocks.LABELS,
@@ -94,11 +81,44 @@ def render(job: Job) -> bytes:
         highlighted=highlighted,
         drawing=drawing,
         shown=links.shown,
-        next_id=itertools.count(1).__next__,
-        generated=Markup(text.GENERATED),
-        style=Markup(style),
-        script=Markup(script),
-        # Should escaping ever fail, the browser still runs and loads nothing but these two.
-        policy=f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}",
     )
-    return text.printable(environment.get_template("page.html.j2").render()).encode()
+    return made
+
+
+def variables(study: Study, references: References) -> dict[str, Any]:
+    """What the templates need of one article."""
+    article = study.article
+    return {
+        "article": article,
+        "conversations": study.conversations,
+        "references": references,
+        "byline": byline(article, references),
+        "appendices": appendices(article, references),
+        "outline": _outline((article.problem, *article.sections), Counter()),
+        "support": _support(article, references),
+        "sentences": [sentence for sentence in article.sentences() if sentence.citations],
+        "models": text.models_used(article.models),
+        "language": text.language_tag(article.language),
+        "direction": "rtl" if text.right_to_left(article.language) else "ltr",
+        "at_passage": links.at_passage,
+        "attributes_of": lambda _: {},
+        "next_id": itertools.count(1).__next__,
+    }
+
+
+def render(job: Job) -> bytes:
+    style, script = ((ASSETS / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    # Should escaping ever fail, the browser still runs and loads nothing but these two.
+    policy = f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}"
+    page = (
+        environment()
+        .get_template("page.html.j2")
+        .render(
+            variables(job.study, job.references),
+            generated=Markup(text.GENERATED),
+            style=Markup(style),
+            script=Markup(script),
+            policy=policy,
+        )
+    )
+    return text.printable(page).encode()

@@ -47,6 +47,7 @@ class RunRecord(BaseModel):
     edits: dict[Stage, str] = Field(default_factory=dict)  # hashes of the edits followed
     rendered: str | None = None  # the hash of `article.md` as storm last wrote it
     redoing: Stage | None = None  # a `--redo` that was cut short, and that the same command resumes
+    steered: int = 0  # how much of `steering.json` the dialogues have taken up
 
 
 class Run:
@@ -157,7 +158,13 @@ class Run:
         settings = self.settings(names, flags)
         if settings.model != self.record.settings.get("model"):
             settings = self.settings(names - _OF_THE_MODEL, flags)
-        return settings
+        # What the run did without stays off, even if storm.toml has it by now.
+        off = (
+            n
+            for n in ("sources", "retrievers")
+            if not (flags.get(n) or self.record.settings.get(n))
+        )
+        return settings.model_copy(update=dict.fromkeys(off, ()))
 
     def steering(self) -> steering.Steering:
         return self.read(steering.FILE, steering.Steering) or steering.Steering()

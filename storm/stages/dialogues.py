@@ -12,6 +12,7 @@ from storm.stages.journal import Journal
 from storm.stages.personas import Cast
 from storm.stages.phased import PhasedResearch
 from storm.stages.review import CRITIC
+from storm.stages.steering import Helm
 from storm.writing.authors import Authors
 from storm.writing.dossier import Dialogue, Dossier
 
@@ -28,11 +29,13 @@ class DialoguesStage:
             if logs := self.journal.given("dialogues", list[Conversation], dossier.library):
                 dossier.take(logs, ())
             else:
+                helm = Helm(self.journal.run, dossier)
                 held = await (
                     self.in_phases(dossier, cast)
                     if cast.phases
-                    else self._held(dossier, cast.personas)
+                    else self._held(dossier, cast.personas, helm)
                 )
+                await helm.after_rounds(self.interviews, held)
                 dossier.take(
                     [each.log() for each in held], (n for each in held for n in each.notes)
                 )
@@ -44,7 +47,9 @@ class DialoguesStage:
             dossier.save(self.journal.run)
             self._require_notes(dossier)
 
-    async def _held(self, dossier: Dossier, personas: Sequence[Persona]) -> list[Dialogue]:
+    async def _held(
+        self, dossier: Dossier, personas: Sequence[Persona], helm: Helm
+    ) -> list[Dialogue]:
         """Every persona in rounds, or one turn for a shallow request. High effort adds a review."""
         asked, is_deep = dossier.asked, dossier.asked.depth == "deep"
         settings = self.authors.settings
@@ -52,7 +57,8 @@ class DialoguesStage:
         agenda = [asked.request, *asked.sub_questions * is_deep] if asked.sub_questions else []
         for dialogue, question in zip(cycle(dialogues), dict.fromkeys(agenda)):
             dialogue.agenda.append(question)
-        await self.interviews.hold(dossier, dialogues, settings.plan.turns if is_deep else 1)
+        rounds = settings.plan.turns if is_deep else 1
+        await self.interviews.hold(dossier, dialogues, rounds, lambda: helm.before_round(dialogues))
         if settings.effort == "high" and is_deep:
             dialogues.append(Dialogue(CRITIC, await self.interviews.objections(dossier, dialogues)))
             await self.interviews.follow_up(dossier, dialogues)

@@ -3,7 +3,7 @@
 A persona sees what the others found only from finished rounds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from storm.core.records import Note
@@ -19,10 +19,18 @@ class Interviews:
     authors: Authors
     critic: Critic
 
-    async def hold(self, dossier: Dossier, dialogues: Sequence[Dialogue], rounds: int) -> None:
+    async def hold(
+        self,
+        dossier: Dossier,
+        dialogues: Sequence[Dialogue],
+        rounds: int,
+        before_round: Callable[[], None] = lambda: None,
+    ) -> None:
         """Take the dialogues on by up to so many turns, saving the logs after each."""
         author = await self.authors.of("dialogues", dossier.asked.topic)
         for left in range(rounds, -1, -1):
+            if left:
+                before_round()
             for dialogue in dialogues:
                 self.run.write_conversation(dialogue.log())
             if left and any(dialogue.agenda or dialogue.improvises for dialogue in dialogues):

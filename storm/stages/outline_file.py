@@ -23,7 +23,11 @@ def _headings(parts: Sequence[PlannedSection], depth: int = 0) -> list[Heading]:
 
 
 def as_text(topic: str, outline: Outline) -> str:
-    lines = [f"{'#' * (depth + 2)} {text}" for depth, text in _headings(outline.parts)]
+    return listed(topic, _headings(outline.parts))
+
+
+def listed(topic: str, headings: Sequence[Heading]) -> str:
+    lines = [f"{'#' * (depth + 2)} {text}" for depth, text in headings]
     return "\n\n".join([f"# {topic}", HELP, *lines]) + "\n"
 
 

@@ -11,9 +11,10 @@ OPENINGS = {
     "Revise this text": "rewrite",
     "Which of the numbered sentences": "pick",
     "Say what the editor wants": "read",
+    "Answer in one word": "greeting",
 }
 NOTHING = {key: [] for key in ("questions", "rewrite", "add", "remove", "rename", "move")}
-NOTHING |= {"cannot": "", "drop_sources": []}
+NOTHING |= {"cannot": "", "drop_sources": [], "whole_sites": False}
 COMMON = "zephyr queue what which does about known"
 
 
@@ -43,6 +44,9 @@ class Editor:
             return planned
 
         self.scribe.steps["outline"] = outline
+
+    def greeting(self, request):
+        return "OK"
 
     def restate(self, request):
         return field(request, "Last question")

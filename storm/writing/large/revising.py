@@ -6,6 +6,7 @@ from storm.core.editing import lines
 from storm.core.errors import UnusableReply
 from storm.core.records import Record
 from storm.core.tree import Section
+from storm.core.urls import host_of
 from storm.core.words import shorten
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dossier, page_of
@@ -41,7 +42,7 @@ questions: if facts are wanted that the article lacks, one question to research,
 separate matters. None for shortening, rewording or dropping.
 add, move: "after" is the section to follow, at its level. remove takes subsections with it.
 drop_sources: references that must no longer be used. What rests on them is mended without your \
-listing it.
+listing it. whole_sites: whether their outlets are meant, and not only these pages.
 cannot: only for what is no edit of the text, or names a section or source that isn't there. Tell \
 the editor why in one sentence, and leave the rest empty."""
 
@@ -57,6 +58,7 @@ the editor why in one sentence, and leave the rest empty."""
     rename: list[Renamed] = dspy.OutputField()
     move: list[Moved] = dspy.OutputField()
     drop_sources: list[int] = dspy.OutputField()
+    whole_sites: bool = dspy.OutputField()
 
 
 def _shown(root: Section) -> str:
@@ -96,6 +98,9 @@ async def plan(
         instruction=commission.instruction,
     )
     added = [each for each in reply.add if plain(each.heading)]
+    urls = [item.url for item in picked(references, reply.drop_sources)]
+    sites = set(filter(None, map(host_of, urls))) if reply.whole_sites else set()
+    urls += [url for url in dossier.library.pages if host_of(url) in sites]
     return RevisionPlan(
         refusal=plain(reply.cannot),
         questions=list(filter(None, map(plain, reply.questions)))[:MOST_QUESTIONS],
@@ -105,5 +110,5 @@ async def plan(
         rename={each.section: plain(each.heading) for each in reply.rename},
         follows={each.section: each.after for each in reply.move}
         | {place: each.after for place, each in enumerate(added, count)},
-        drop_sources=[item.url for item in picked(references, reply.drop_sources)],
+        drop_sources=list(dict.fromkeys(urls)),
     )
