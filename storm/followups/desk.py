@@ -42,6 +42,15 @@ def tidy(text: str, what: str) -> str:
     return text
 
 
+def nearest(texts: Sequence[str], queries: Sequence[str], limit: int) -> list[int]:
+    """The places of the texts that each query finds."""
+    index = Index()
+    passages = (Passage(text=text, url="", title="", line=at) for at, text in enumerate(texts))
+    with index.writing():
+        index.put("", Document(url="", title="", passages=tuple(passages)))
+    return list(dict.fromkeys(hit.line or 0 for q in queries for hit in index.search(q, limit)))
+
+
 @dataclass
 class Desk:
     run: Run
@@ -67,11 +76,8 @@ class Desk:
 
     def recall(self, queries: Sequence[str], limit: int) -> list[Note]:
         """The run's own notes that each query finds."""
-        notes, index = self.dossier.notes, Index()
-        passages = (Passage(text=n.text, url="", title="", line=at) for at, n in enumerate(notes))
-        with index.writing():
-            index.put("", Document(url="", title="", passages=tuple(passages)))
-        return [notes[hit.line or 0] for query in queries for hit in index.search(query, limit)]
+        notes = self.dossier.notes
+        return [notes[at] for at in nearest([note.text for note in notes], queries, limit)]
 
     def keep_pages(self, cited: Collection[str]) -> None:
         """Store what was read only now, so that each citation can be shown in its place."""

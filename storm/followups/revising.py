@@ -8,7 +8,7 @@ from storm.core.errors import UsageError
 from storm.core.progress import Progress
 from storm.core.records import Note
 from storm.core.tree import Article, Code, Diagram, Dropped, Section, Sentence
-from storm.followups.desk import Desk, desk_at, tidy
+from storm.followups.desk import Desk, desk_at, nearest, tidy
 from storm.followups.results import Revision
 from storm.followups.structure import Parts, with_text
 from storm.followups.versions import published, restore
@@ -17,6 +17,7 @@ from storm.runs.folder import Run
 from storm.writing.followups import Commission, RevisionPlan
 
 RECALLED = 10  # of the run's notes, for each question
+ELSEWHERE = 10  # sentences of the other sections that a rewriting is shown
 STAND_INS = 2  # notes, for each sentence that has lost its source
 
 
@@ -150,6 +151,11 @@ async def _revised(
         progress.stage("article")
         if plan.drop_sources:
             instruction += "\nThe dropped sources are gone already: mend what is UNSUPPORTED."
+        others = (parts.own[place] for place in parts.in_order() if place and place not in places)
+        elsewhere = [line.statement for section in others for line in lines(section)]
+        if alike := nearest(elsewhere, [note.text for note in notes], 1)[:ELSEWHERE]:
+            told = " ".join(elsewhere[at] for at in alike)
+            instruction += f"\nOther sections say this, so don't repeat it: {told}"
         revised, dropped = await desk.author.rewrite(
             desk.dossier, desk.gate, parts.together(places), list(dict.fromkeys(notes)), instruction
         )
