@@ -10,6 +10,7 @@ MODULES = {
     "slides": ("pptx",),
     "pdf": ("typst",),
     "mcp": ("mcp",),
+    "web": ("starlette", "uvicorn", "python_multipart"),
     "cluster": ("distributed",),
 }
 
