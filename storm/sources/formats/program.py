@@ -42,14 +42,18 @@ class _Cutter:
                 self._done += 1
                 continue
             text = textwrap.dedent("\n".join(self._lines[first:last])).rstrip()
-            self.blocks.append(Block(text, "code", name, None, first + 1, first + _height(text)))
+            self.blocks.append(
+                Block(text, "code", name, line=first + 1, last_line=first + _height(text))
+            )
             self._done = last
 
     def _prose(self, first: int, said: Sequence[str], name: str) -> None:
         written = [row for row, line in enumerate(said, first + 1) if line.strip()]
         self._done = first + len(said)
         if len(written) == 1:  # most are, and need no reader
-            self.blocks.append(Block("".join(said), "prose", name, None, written[0], written[0]))
+            self.blocks.append(
+                Block("".join(said), heading=name, line=written[0], last_line=written[0])
+            )
         elif written:
             found = plain.read_body("\n".join(said)).blocks
             starts = [first + (block.line or 1) for block in found]
