@@ -205,7 +205,11 @@ class LargeAuthor:
 
 
 def _problem(synthesis: Synthesis) -> list[PlannedSection]:
-    plan = f"one short paragraph whose first sentence states this: {synthesis.problem_being_solved}"
+    plan = (
+        "one sentence, or two, that a newcomer can follow and that names the problem outright as "
+        "the one which the subject meets or turns on. Dates, details and background are left to "
+        f"the other sections. The problem: {synthesis.problem_being_solved}"
+    )
     part = PlannedSection(
         heading=PROBLEM_HEADING, role="problem", evidence=synthesis.problem_evidence, plan=plan
     )

@@ -1,6 +1,6 @@
 """Ingest: from titles and openings, which pages are on the subject, and which are the best."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, zip_longest
 
 import dspy
@@ -95,13 +95,13 @@ async def screen(assignment: Assignment, step: dspy.Predict, dossier: Dossier) -
     return parts[0].model_copy(update={"best": tuple(filter(None, best)), "set_aside": set_aside})
 
 
-def contents(dossier: Dossier, most: int) -> list[str]:
+def contents(dossier: Dossier, most: int, but: Collection[str] = ()) -> list[str]:
     """The best pages' titles, each with its first few headings."""
     pages, screening = dossier.library.pages, dossier.screening
     best = [url for url in screening.best if url in pages]  # a phase may read only some
     urls = dict.fromkeys([*best, *(u for u in pages if u not in screening.set_aside)])
     lines = []
-    for url in list(urls)[:most]:
+    for url in [url for url in urls if url not in but][:most]:
         title = pages[url][0].title
         headings = dict.fromkeys(p.heading for p in pages[url] if p.heading not in title)
         below = "; ".join(shorten(heading, 6) for heading in list(headings)[:6])

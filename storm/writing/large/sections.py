@@ -38,6 +38,7 @@ from storm.writing.large.notes import (
 
 NOTES_A_CALL = 45
 WORDS_A_NOTE = 24  # at most: a section is never padded to its share
+PROBLEM_WORDS = 50
 BODY = 0.92  # of the planned length; the rest is the lead
 
 
@@ -88,13 +89,14 @@ brackets give a note's site and its page's date.
 Each text is one plain sentence (no markup, but `backticks` for code), with the one to three \
 notes that bear out all of it. Add no fact, figure, date, cause or judgement that these notes \
 lack: every sentence is checked against their sources.
-Write connected, neutral prose in your own words, in paragraphs of three to six sentences. Keep \
-the notes' specifics and exact terms. Merge notes on the same fact, and say nothing twice. Leave \
-out a note that is off the subject or makes no sense here. Tell events in order and in the past \
-tense; date what may have changed. Attribute opinions and allegations and keep hedges, but state \
-plain facts plainly, without naming the outlet. Say who or what each name is where it first comes \
-in the article, if the notes do. Report speech indirectly: quotation marks are for the rare short \
-phrase whose wording matters, exactly as a note quotes it.
+Write connected, neutral, tight prose in your own words, in paragraphs of three to six sentences. \
+Keep the notes' specifics and exact terms, but keep to each section's length first. Merge notes on \
+the same fact, and say nothing twice. Leave out a note that is off the subject or makes no sense \
+here. Tell events in order and in the past tense; date what may have changed. Attribute opinions \
+and allegations and keep hedges, but state plain facts plainly, without naming the outlet. Say \
+what each name or abbreviation is where it first comes in the article, if the notes do. Report \
+speech indirectly: quotation marks are for the rare short phrase whose wording matters, exactly as \
+a note quotes it.
 Where the plan or the material calls for it, a block may be a list (depth 0 to 2), a table (an \
 empty cell has no text), a timeline, a block quotation with its speaker, or a note's code. What it \
 shows is not told again in prose."""
@@ -172,9 +174,8 @@ async def write(
         notes, text = [note for _, note in given], [""]
         for number, part in enumerate(sections, 1):
             mine = [(n, note) for n, (holder, note) in enumerate(given, 1) if holder is part]
-            text.append(
-                f"Section {number}: {part.heading} (about {len(mine) * each_note:.0f} words)"
-            )
+            most = PROBLEM_WORDS if part.role == "problem" else round(len(mine) * each_note)
+            text.append(f"Section {number}: {part.heading} (at most {most} words)")
             text += listed(mine, dates=True, sites=True)
             assignment.progress.task(part.heading, "writing")
 
