@@ -145,7 +145,9 @@ def test_a_saved_program_keeps_every_step_that_exists_and_reaches_the_prompt(
             field in [own, *step["signature"]["fields"]] for field, own in zip(*fields, strict=True)
         )
     monkeypatch.setenv("STORM_PROGRAM", "program.json")
-    model.reply = lambda ask: (model.scribe.personas if model.requests[1:] else model.scribe)(ask)
+    model.reply = lambda ask: (
+        json.dumps(model.scribe.personas(ask)) if model.requests[1:] else model.scribe(ask)
+    )
     outcome = storm("research", "Zephyr server", "-s", "docs", "--until", "personas", "--json")
     assert samples.TUNED in model.requests[1].system
     [warning] = outcome.json["warnings"]
