@@ -25,7 +25,7 @@ INSTRUCTION = (
 
 async def ask(run: Run, question: str, flags: Mapping[str, object], progress: Progress) -> Answer:
     question = tidy(question, "question")
-    async with desk_at(run, flags, progress) as desk:
+    async with desk_at(run, question, flags, progress) as desk:
         earlier = list(exchanges(run))
         if earlier and earlier[-1].question == question:  # a repeated command is no new question
             earlier.pop()

@@ -54,6 +54,7 @@ def nearest(texts: Sequence[str], queries: Sequence[str], limit: int) -> list[in
 @dataclass
 class Desk:
     run: Run
+    request: str
     history: History
     dossier: Dossier
     program: Program
@@ -83,17 +84,20 @@ class Desk:
         """Store what was read only now, so that each citation can be shown in its place."""
         library, first, kept = self.dossier.library, self.run.material(), later_pages(self.run)
         named = {source.source_id for source in library.sources if source.named}
-        new = (
+        known = {*first, *(passage for found in kept.values() for _, passage in found)}
+        if new := [
             (source_id if source_id in named else None, passage)
             for passage, source_id in library.material.items()
-            if passage.url in cited and passage not in first
-        )
-        if (passages := tuple(dict.fromkeys([*kept, *new]))) != kept:
-            self.run.write(PAGES, LaterPages(passages=passages))
+            if passage.url in cited and passage not in known
+        ]:
+            found = kept | {self.request: (*kept.get(self.request, ()), *new)}
+            self.run.write(PAGES, LaterPages(found=found))
 
 
 @asynccontextmanager
-async def desk_at(run: Run, flags: Mapping[str, object], progress: Progress) -> AsyncIterator[Desk]:
+async def desk_at(
+    run: Run, request: str, flags: Mapping[str, object], progress: Progress
+) -> AsyncIterator[Desk]:
     """Nothing is stored but steps until the work is done, so that a stopped one resumes."""
     settings = run.own_settings(flags)
     async with Backends(settings, progress) as backends, Fetcher(settings) as fetcher:
@@ -111,11 +115,13 @@ async def desk_at(run: Run, flags: Mapping[str, object], progress: Progress) -> 
                 await _partly_read(run, dossier, settings, fetcher, progress),
                 _web(run, library.sources, settings, fetcher, progress),
             )
-            library.add(later_pages(run))
+            # Without its own pages, a request that is repeated finds its stored steps again.
+            for other, found in later_pages(run).items():
+                library.add(found if other != request else ())
             dossier.exclude([*run.steering().excluded(), *history.current.excluded])
             author = await authors.of("article", dossier.asked.topic)
             gate = await choose_gate(settings, models, run.steps, progress)
-            yield Desk(run, history, dossier, program, authors, author, gate)
+            yield Desk(run, request, history, dossier, program, authors, author, gate)
 
 
 async def _partly_read(

@@ -50,25 +50,26 @@ async def revise(
 ) -> Revision:
     """`passage` numbers the `lines` to which the instruction is confined."""
     instruction = tidy(instruction, "instruction")
-    async with desk_at(run, flags, progress) as desk:
+    async with desk_at(run, instruction, flags, progress) as desk:
         preflight(desk.authors.settings)
-        before = desk.history.article()
+        history, left = desk.history, desk.history.leaving
+        is_made = left and left.number == history.current.parent
         try:
-            article, excluded = await _revised(desk, before, instruction, passage)
+            if not (is_made and history.current.instruction == instruction):
+                article, excluded = await _revised(desk, history.article(), instruction, passage)
+                desk.keep_pages({item.url for item in article.evidence()})
+                history.add(article, instruction, tuple(excluded))
+            message = f"Revised as version {history.current.number}."
         except Unchanged as why:
             message = f"Nothing was changed. {why}"
-        else:
-            desk.keep_pages({item.url for item in article.evidence()})
-            desk.history.add(article, instruction, tuple(excluded))
-            message = f"Revised as version {desk.history.current.number}."
-        return published(run, before, desk.authors.settings, progress, message, desk.usage)
+        return published(run, desk.authors.settings, progress, message, desk.usage)
 
 
 async def edit(
     run: Run, number: int, text: str, flags: Mapping[str, object], progress: Progress
 ) -> Revision:
     """Put the user's own words in a sentence's place. They stay, marked if the gate objects."""
-    async with desk_at(run, flags, progress) as desk:
+    async with desk_at(run, "", flags, progress) as desk:
         before = desk.history.article()
         root = as_section(before)
         (line,) = _chosen(root, [number])
@@ -88,7 +89,7 @@ async def edit(
         if not article.lead:
             raise UsageError("The lead needs a sentence. Reword this one instead of deleting it.")
         desk.history.add(article, "Edited by hand")
-        return published(run, before, desk.authors.settings, progress, message, desk.usage)
+        return published(run, desk.authors.settings, progress, message, desk.usage)
 
 
 def _chosen(root: Section, numbers: Sequence[int]) -> list[Line]:

@@ -8,7 +8,6 @@ from storm.core.names import Format
 from storm.core.progress import Progress
 from storm.core.records import Usage
 from storm.core.settings import Settings
-from storm.core.tree import Article
 from storm.followups import diff
 from storm.followups.results import Revision
 from storm.knowledge import keep
@@ -18,12 +17,12 @@ from storm.runs.rendering import know_own_article, write_article
 
 
 def published(
-    run: Run, before: Article, settings: Settings, progress: Progress, message: str, usage: Usage
+    run: Run, settings: Settings, progress: Progress, message: str, usage: Usage
 ) -> Revision:
-    """The current version as the run's files, and how it differs from `before`."""
+    """The current version as the run's files, and how it differs from the one that they showed."""
     history = History(run)
-    article, files = history.article(), {}
-    if article != run.study().article or article != before:
+    article, before, files = history.article(), history.article(history.leaving), {}
+    if history.leaving:
         know_own_article(run)
         run.write("article.json", article)
         formats = [name for name in get_args(Format) if (run.folder / f"article.{name}").exists()]
@@ -33,6 +32,7 @@ def published(
             keep(article, settings, run.key, progress)
         except StormError as error:  # the revision itself is made, and must be reported
             progress.warn(f"The vault and memory still hold the earlier version. {error}")
+        history.settle()
     found = diff.changes(before, article)
     return Revision(
         changed=article != before,
@@ -52,11 +52,12 @@ def restore(
     """Go to a version, or with none to the one that the current one was made from."""
     with run.locked():
         history = History(run)
-        before = run.study().article
+        if (left := history.leaving) and number is None and left.parent == history.current.number:
+            number = left.parent
         if number is None and (number := history.current.parent) is None:
             raise UsageError(
                 f"There is nothing to undo: {run.folder} holds the article as `research` wrote it."
             )
         history.go_to(history.version(number))
         message = f"Now at version {number} of {len(history.versions)}."
-        return published(run, before, run.own_settings(flags), progress, message, Usage())
+        return published(run, run.own_settings(flags), progress, message, Usage())

@@ -22,11 +22,12 @@ class Version(Record):
 class Index(Record):
     format: Literal[1] = 1
     current: int = 1
+    leaving: int | None = None  # the version that the run's files may show until all are written
     versions: tuple[Version, ...] = (Version(number=1),)
 
 
 class History:
-    """The index is written last, and says which version `article.json` is a copy of."""
+    """The index says which version `article.json` is a copy of."""
 
     def __init__(self, run: Run) -> None:
         self._run, stored = run, run.read(INDEX, Index)
@@ -39,6 +40,16 @@ class History:
     @property
     def current(self) -> Version:
         return self.version(self._index.current)
+
+    @property
+    def leaving(self) -> Version | None:
+        """Set where a change of version was cut short. The same command then only finishes it."""
+        return self.version(self._index.leaving) if self._index.leaving else None
+
+    def settle(self) -> None:
+        """The run's files show the current version."""
+        if self.leaving:
+            self._store(self.current)
 
     def version(self, number: int) -> Version:
         if not 0 < number <= len(self.versions):
@@ -65,12 +76,12 @@ class History:
             excluded=(*parent.excluded, *excluded),
         )
         self._run.write(_file(version), article)
-        self._store(version, version)
+        self._store(version, version, leaving=parent)
 
     def go_to(self, version: Version) -> None:
         if version != self.current:
             self.article(version)  # so that the index never names a file that can't be read
-            self._store(version)
+            self._store(version, leaving=self.current)
 
     def over(self, draft: Article, progress: Progress) -> Article:
         """The run's article once `research` has written this draft. Revisions outlast it."""
@@ -89,8 +100,12 @@ class History:
                 )
         return self.article()
 
-    def _store(self, current: Version, *new: Version) -> None:
-        self._index = Index(current=current.number, versions=(*self.versions, *new))
+    def _store(self, current: Version, *new: Version, leaving: Version | None = None) -> None:
+        self._index = Index(
+            current=current.number,
+            leaving=leaving.number if leaving else None,
+            versions=(*self.versions, *new),
+        )
         self._run.write(INDEX, self._index)
         self._is_stored = True
 

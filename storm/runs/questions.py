@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from storm.core.records import Passage, Record
 from storm.core.tree import Block, Dropped
 from storm.runs.folder import Run
@@ -21,16 +23,19 @@ class Questions(Record):
     exchanges: tuple[Exchange, ...] = ()
 
 
+Found = tuple[str | None, Passage]  # with the id of its named source, if it has one
+
+
 class LaterPages(Record):
     """Apart from the material, which a rerun of `research` writes anew."""
 
     format: Literal[1] = 1
-    passages: tuple[tuple[str | None, Passage], ...] = ()  # each with its named source, if any
+    found: dict[str, tuple[Found, ...]] = Field(default_factory=dict)  # by question or instruction
 
 
 def exchanges(run: Run) -> tuple[Exchange, ...]:
     return (run.read(QUESTIONS, Questions) or Questions()).exchanges
 
 
-def later_pages(run: Run) -> tuple[tuple[str | None, Passage], ...]:
-    return (run.read(PAGES, LaterPages) or LaterPages()).passages
+def later_pages(run: Run) -> dict[str, tuple[Found, ...]]:
+    return (run.read(PAGES, LaterPages) or LaterPages()).found

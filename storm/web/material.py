@@ -38,7 +38,7 @@ def pages(run: Run) -> list[Page]:
 def passages(run: Run, url: str) -> list[Passage]:
     files = (page.file for page in pages(run) if page.url == url)
     found = [passage for file in files for passage in run.read(file, list[Passage]) or ()]
-    found += [passage for _, passage in later_pages(run) if passage.url == url]
+    found += [p for later in later_pages(run).values() for _, p in later if p.url == url]
     # A search finds a page's passages in any order.
     return sorted(dict.fromkeys(found), key=lambda p: (p.page or 0, p.line or 0))
 

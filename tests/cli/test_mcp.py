@@ -6,10 +6,12 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from tests.mocks import zephyr
+from tests.mocks.editor import Editor
 
 
 async def test_a_client_researches_in_the_background_while_other_tools_answer(model):
     zephyr.write()
+    model.reply = Editor(model.scribe)
     release, said, strays = threading.Event(), [], []
     model.scribe.steps["personas"] = lambda ask: release.wait(60) and model.scribe.personas(ask)
 
@@ -30,7 +32,7 @@ async def test_a_client_researches_in_the_background_while_other_tools_answer(mo
             return reply.content[0].text if reply.is_error else reply.structured_content
 
         tools = {tool.name for tool in (await client.list_tools()).tools}
-        assert tools == {"research", "reply", "status", "query", "verify"}
+        assert tools == {"research", "ask", "revise", "reply", "status", "query", "verify"}
         job = {"topic": zephyr.TOPIC, "sources": ["docs"], "effort": "low", "context": "Novices"}
         while not model.requests:
             assert (await call("research", **job, wait=0.3))["state"] == "running"
@@ -45,6 +47,13 @@ async def test_a_client_researches_in_the_background_while_other_tools_answer(mo
         assert "## What Problem It Is Solving" in result["markdown"]
         assert any("Novices" in request.user for request in model.requests)
         assert any(line.startswith("[article]") for line in said)
+
+        answer = await call("ask", run=zephyr.TOPIC, question="Which port?", wait=60)
+        assert "9443" in answer["sentences"][0]["citations"][0]["quote"]
+        shorter = await call("revise", run=zephyr.TOPIC, instruction="Shorten Design", wait=60)
+        undone = await call("revise", run=zephyr.TOPIC, undo=True, wait=60)
+        assert (shorter["version"], undone["version"]) == (2, 1)
+        assert undone["diff"] == shorter["diff"].replace("\n- ", "\n+ ")
 
         Path("claim.md").write_text("The Zephyr server listens on [port 8080](docs/design.md).")
         report = await call("verify", file="claim.md", wait=60)

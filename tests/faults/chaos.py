@@ -24,6 +24,7 @@ from storm.lm.question import RETRY_HINT
 from tests.faults.launcher import Ended, Launcher, Stop
 from tests.mocks import exa, zephyr
 from tests.mocks.chat import ChatServer, Fault
+from tests.mocks.editor import Editor
 from tests.mocks.scribe import Scribe
 from tests.mocks.site import Response, page
 
@@ -33,7 +34,12 @@ COMMANDS = {
     "build": ("build",),
     "report": (*RESEARCH, "--template", "report", "--vault", "notes"),
     "update": ("build",),
+    "ask": ("ask", zephyr.TOPIC, "How many people came to the conference?"),
+    "revise": ("revise", zephyr.TOPIC, "Add a section on backups"),
+    "undo": ("revise", zephyr.TOPIC, "--undo"),
 }
+FOLLOWS = {"ask": "article", "revise": "article", "undo": "revise"}
+VERSIONS = "runs/zephyr-queue/versions/index.json"
 PROJECT = """effort = "low"
 max_perspectives = 1
 [build]
@@ -75,7 +81,7 @@ class World:
         self.root, self._launch, self._web = root, launch, web
         self.tally = Counter()
         self.slowest = 0.0  # from Ctrl-C to the end of the process
-        self._seed, self._failed, self._replies = None, set(), 0
+        self._kind, self._seed, self._failed, self._replies = None, None, set(), 0
         self._lock = threading.Lock()
         self._undisturbed: dict[str, Undisturbed] = {}
         self._variables = {
@@ -117,7 +123,9 @@ class World:
         time.sleep(Random(f"{self._seed} {request.user}").random() / 100)
         with self._lock:
             self._replies += 1
-        return Scribe()(request)
+        editor = Editor(Scribe())
+        editor.leave_out("backups")
+        return (editor if self._kind in FOLLOWS else editor.scribe)(request)
 
     def _web_fault(self, request):
         if any(key.startswith("/robots") for key in self._failed) and request.path != "/search":
@@ -145,6 +153,7 @@ class World:
         self._seed, self._failed, self._replies = seed, set(), 0
 
     def run(self, kind: str, stop: Stop | None = None) -> Ended:
+        self._kind = kind
         ended = self._launch(
             *COMMANDS[kind], stop=stop, folder=self.root, variables=self._variables
         )
@@ -161,9 +170,12 @@ class World:
                 before = {name: data for name, data in built.items() if name[:5] != "runs/"}
                 before["docs/design.md"] = before["docs/design.md"].replace(b"9443", b"9444")
                 before["docs/overview.md"] += b"The Zephyr queue gained a web console in 2025.\n"
+            if kind in FOLLOWS:
+                before = self.undisturbed(FOLLOWS[kind]).after
             self._reset(before, None)
             ended = self.run(kind)
             assert ended.code == 0, ended.err
+            assert kind not in ("revise", "undo") or "## Backups" in ended.out, ended.out
             self._undisturbed[kind] = Undisturbed(before, self.files(), ended, self._replies)
         return self._undisturbed[kind]
 
@@ -194,8 +206,11 @@ class World:
             if ended.code and stop.how == "interrupt":
                 self.slowest = max(self.slowest, ended.lingered)
             _require_whole(self.files(), before, after, stop)
-        ended = self.run(kind)
-        assert ended.code == 0, f"after {stops}\n{ended.err}"
+            if self.files().get(VERSIONS) == after.get(VERSIONS) != before.get(VERSIONS):
+                break  # it got to its end, so the same command would be one more revision
+        else:
+            ended = self.run(kind)
+            assert ended.code == 0, f"after {stops}\n{ended.err}"
         ours, theirs = _results(self.files()), _results(after)
         differing = sorted(name for name in ours | theirs if ours.get(name) != theirs.get(name))
         assert not differing, f"{kind} after {stops}: {differing}"

@@ -44,6 +44,15 @@ def test_a_kill_between_a_page_and_its_lock_leaves_nothing_to_commit_by_mistake(
     assert world.tally["kill"] == kills + 1
 
 
+@pytest.mark.parametrize(
+    ("kind", "name"), [("ask", "questions.json"), ("revise", "article.md"), ("undo", "article.md")]
+)
+def test_a_follow_up_that_is_killed_as_it_writes_is_finished_and_not_done_twice(world, kind, name):
+    kills = world.tally["kill"]
+    world.disturb(0, kind, [Stop("kill", str(RUN / name))])
+    assert world.tally["kill"] == kills + 1
+
+
 def test_ctrl_c_waits_for_no_server(launch, command, model):
     model.reply = lambda _: Fault(hang=True)
     model.pages["/v1/models"] = Fault(hang=True)
