@@ -97,6 +97,13 @@ class Jobs:
         if self.activity(run).is_busy:
             raise UsageError("storm is still at work on this. Wait for it to end, or stop it.")
 
+    def dismiss(self, run: Run) -> None:
+        """Forget how the last job went, but not the model that was chosen for it."""
+        self.require_idle(run)
+        task = Task(action="research", model=self.activity(run).task.model)
+        (run.folder / EVENTS).unlink(missing_ok=True)
+        run.write(JOB, JobRecord(task=task, started=time.time(), outcome="done"))
+
     def stop(self, run: Run) -> None:
         if self._is_alive(run.folder):
             (run.folder / STOP).touch()

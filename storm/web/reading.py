@@ -19,7 +19,7 @@ from storm.runs.history import History
 from storm.runs.questions import exchanges
 from storm.web import material
 from storm.web.site import Asked, article_variables, go_to
-from storm.web.tasks import JOB, Task
+from storm.web.tasks import Task
 
 ALIKE = 0.5  # a new sentence with this share of an old one's words is shown as a change of it
 
@@ -125,14 +125,21 @@ def go_on(asked: Asked) -> Response:
     run, action, numbers = asked.run, asked["action"], asked["lines"].split()
     if action not in ("ask", "revise", "edit", "restore") or not all(map(str.isdecimal, numbers)):
         raise HTTPException(400, "This form is not storm's. Open the article again.")
-    if (numbers or action == "restore") and asked["version"] != str(History(run).current.number):
+    base = History(run).current.number if numbers or action == "restore" else None
+    if base and asked["version"] != str(base):
         raise UsageError("The article has changed since this page was opened. Reload it.")
     if action == "edit" and len(numbers) != 1:
         raise UsageError("Choose one sentence to edit.")
     if action in ("ask", "revise") and not asked["text"]:
         raise UsageError("Type a question or an instruction first.")
     version = int(asked["to"][:9]) if asked["to"].isdecimal() else None
-    task = {"action": action, "text": asked["text"], "lines": numbers, "version": version}
+    task: dict[str, object] = {
+        "action": action,
+        "text": asked["text"],
+        "lines": numbers,
+        "version": version,
+    }
+    task |= {"base": base, "model": asked.model(asked.site.jobs.activity(run).task)}
     asked.site.jobs.start(run, Task.model_validate(task))
     return go_to(run, "questions" if action == "ask" else "changes")
 
@@ -140,8 +147,7 @@ def go_on(asked: Asked) -> Response:
 def accept(asked: Asked) -> Response:
     """A revision is the article as soon as it is made, so only the offer to undo it goes."""
     run = asked.run
-    asked.site.jobs.require_idle(run)
-    (run.folder / JOB).unlink(missing_ok=True)
+    asked.site.jobs.dismiss(run)
     return go_to(run)
 
 

@@ -15,12 +15,13 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from storm.core.records import Evidence
 from storm.core.tree import Study
-from storm.core.urls import host_of
+from storm.core.urls import host_of, without_secrets
 from storm.render import html, text
 from storm.render.references import References
 from storm.runs.folder import Run
 from storm.web.catalogue import Catalogue
 from storm.web.jobs import Jobs
+from storm.web.tasks import Task, model_named, usual_model
 from storm.web.uploads import Uploads
 
 ASSETS = Path(__file__).parent / "assets"
@@ -40,6 +41,7 @@ class Site:
         self._templates.globals.update(address=address)
         self._templates.filters.update(
             day=lambda time: "{0.day} {0:%B %Y}".format(datetime.fromtimestamp(time)),
+            without_secrets=without_secrets,
             thousands="{:,}".format,
             outlet=lambda url: host_of(url) or url.rpartition("/")[2],
             unmarked=lambda answer: re.sub(r"(?<=[^\w\]])(\[\d+\])+", "", answer),
@@ -69,6 +71,7 @@ class Site:
             screen=screen,
             topic=run.record.topic,
             here=address(run.folder.name),
+            usual_model=usual_model(run),
             has_article=(run.folder / "article.json").exists(),
             **{"activity": values.pop("activity", None) or self.jobs.activity(run), **values},
         )
@@ -106,6 +109,10 @@ class Asked:
 
     def __getitem__(self, field: str) -> str:
         return str(self._form.get(field, "")).strip()
+
+    def model(self, last: Task) -> str:
+        """The one that the form names. A form that doesn't ask keeps the last task's."""
+        return model_named(self["model"]) if "model" in self._form else last.model
 
     def all(self, field: str) -> list[str]:
         return [str(value) for value in self._form.getlist(field)]

@@ -15,7 +15,7 @@ from storm.runs.folder import Run
 from storm.web import uploads
 from storm.web.catalogue import Entry
 from storm.web.site import Asked, Site, go_to
-from storm.web.tasks import Task
+from storm.web.tasks import Task, model_named
 
 RECENT, A_PAGE = 4, 40
 
@@ -75,12 +75,16 @@ def _wanted(asked: Asked) -> tuple[str, Settings]:
             f"'{without_secrets(wrong)}' is not a web address. Begin it with https://, or add the "
             "file itself."
         )
+    if asked["template"] not in ("", "article", "report", load({}).template):
+        raise UsageError(
+            "Choose an article or a report. A template of your own goes in storm.toml."
+        )
     files = asked.site.uploads.files(asked["draft"])
     sources = [*(folder.as_posix() for folder in {file.parent for file in files}), *addresses]
     flags = {name: asked[name] or None for name in ("model", "effort", "template")}
     settings = load({**flags, "sources": sources, "runs_dir": str(asked.site.runs_dir)})
-    if "agent" in (settings.model, *settings.models.values()):
-        raise UsageError("Nobody here can answer the prompts of `agent`. Name another model.")
+    for model in (settings.model, *settings.models.values()):
+        model_named(model)
     if not asked["web"]:
         if not (settings.sources or settings.vault):
             raise UsageError("Add files or addresses, or let storm search the web.")

@@ -144,7 +144,7 @@ def stop(asked: Asked) -> Response:
 def resume(asked: Asked) -> Response:
     run, jobs = asked.run, asked.site.jobs
     if (activity := jobs.activity(run)).state in ("stopped", "failed"):
-        jobs.start(run, activity.task)
+        jobs.start(run, activity.task.model_copy(update={"model": asked.model(activity.task)}))
     return go_to(run, _screen_of(activity.task))
 
 

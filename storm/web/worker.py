@@ -12,12 +12,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from storm.core.background import Background
-from storm.core.errors import StormError
+from storm.core.errors import StormError, UsageError
 from storm.core.events import Emitter, Event
 from storm.core.names import Format
 from storm.core.plans import Intake
 from storm.core.progress import Progress
-from storm.core.settings import Settings, load
+from storm.core.settings import Settings
 from storm.doctor import Check, examine
 from storm.estimate import Estimate, estimate
 from storm.followups import asking, revising, versions
@@ -25,7 +25,8 @@ from storm.job import Job, conduct
 from storm.render import formats
 from storm.render.references import References
 from storm.runs.folder import Run
-from storm.web.tasks import EVENTS, JOB, LOCK, STOP, JobRecord, Task
+from storm.runs.history import History
+from storm.web.tasks import EVENTS, JOB, LOCK, STOP, JobRecord, Task, model_named, usual_model
 
 POLL = 0.05
 
@@ -55,9 +56,10 @@ def work(folder: Path, job: JobRecord, settings: Settings | None) -> None:
 async def _done(
     run: Run, task: Task, settings: Settings | None, progress: Progress
 ) -> dict[str, object]:
-    # Nobody here can answer an agent's prompts, so such a run goes on with the model in force.
-    flags = {"model": load({}).model} if run.record.settings.get("model") == "agent" else {}
     try:
+        model = model_named(task.model or usual_model(run))
+        flags = {} if model == run.record.settings.get("model") else {"model": model}
+        task = _still_due(run, task)
         match task.action:
             case "research":
                 await _research(run, task, settings or run.own_settings(flags), progress)
@@ -81,6 +83,16 @@ async def _done(
     return {"outcome": "done", "message": made.message, "changed": is_new}
 
 
+def _still_due(run: Run, task: Task) -> Task:
+    """What is left of a task that is tried again. Its sentences' numbers hold for one version."""
+    history = History(run)
+    if task.base in (None, history.current.number):
+        return task
+    if history.leaving and history.leaving.number == task.base:
+        return Task(action="restore", version=history.current.number)
+    raise UsageError("The article has changed since. Dismiss this, and ask for it anew.")
+
+
 async def _research(run: Run, task: Task, settings: Settings, progress: Progress) -> None:
     settings = settings.model_copy(update={"runs_dir": str(run.folder.parent)})
     asked = run.read("intake.json", Intake)
@@ -92,7 +104,9 @@ async def _research(run: Run, task: Task, settings: Settings, progress: Progress
 
 
 def checked(settings: Settings) -> list[Check]:
-    names = {"model", "retrievers", "sources", "runs_dir"}
+    names = {"model", "sources", "runs_dir"}
+    if settings.retrievers != ("web",):  # which needs no key, and is sparing with requests
+        names.add("retrievers")
     return asyncio.run(examine(settings.model_dump(include=names), Progress()))
 
 

@@ -6,10 +6,14 @@ from pathlib import Path
 
 import httpx
 
+from tests.mocks import zephyr
+from tests.mocks.chat import Fault
+from tests.mocks.editor import Editor
 from tests.mocks.serving import serving
 
 RELEASED = Path(__file__).parents[1] / "formats/v1/runs"
 DRAFT = "0123456789abcdef"
+KEY = "sk-never-to-be-shown"
 
 
 def test_only_its_own_pages_get_in_and_bad_input_names_its_fix():
@@ -51,10 +55,38 @@ def test_only_its_own_pages_get_in_and_bad_input_names_its_fix():
             return reply.text
 
         assert "not a web address" in refusal(addresses="secret.md")
+        assert "Choose an article" in refusal(template="secret.md")
+        assert "Name another model" in refusal(model="agent")
         assert "Add files or addresses" in refusal(draft="0" * 16)
         assert "You have a run on this topic" in refusal(topic="Zephyr queue")
         assert "OPENAI_API_KEY" in refusal(model="openai/gpt-4o")
         assert not Path("runs/queues").exists()
+
+
+def test_a_failed_job_says_why_and_is_tried_again_with_another_model(storm, model, monkeypatch):
+    editor = Editor(model.scribe)
+    model.reply = lambda ask: Fault(404, "No such model") if ask["model"] == "typo" else editor(ask)
+    monkeypatch.setenv("STORM_API_KEY", KEY)
+    storm("research", zephyr.TOPIC, "-s", zephyr.write(), "--effort", "low")
+    with serving() as url, httpx.Client(base_url=url.partition("?")[0], timeout=60) as client:
+        client.get(url)
+
+        def outcome(path, **form):
+            screen = client.post(f"/runs/zephyr-queue/{path}", data=form).headers["location"]
+            with client.stream("GET", "/runs/zephyr-queue/events") as events:
+                next(e for e in events.iter_lines() if e in ('data: "done"', 'data: "failed"'))
+            text = client.get(screen).text
+            assert KEY not in text
+            return text
+
+        assert "No such model" in outcome("go-on", action="ask", text="Which port?", model="typo")
+        assert "9443" in outcome("resume", model="")
+
+        passage = {"action": "revise", "text": "Shorten it", "lines": "3", "version": "1"}
+        assert "Try again" in outcome("go-on", **passage, model="typo")
+        assert storm("revise", "zephyr-queue", "Shorten Design", "--json").json["version"] == 2
+        assert "The article has changed since" in outcome("resume", model="")
+    assert not any(KEY.encode() in file.read_bytes() for file in Path("runs").rglob("*.json*"))
 
 
 def test_a_port_that_is_taken_is_named(storm):

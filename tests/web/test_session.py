@@ -39,9 +39,15 @@ def page():
 
 
 def check_with_axe(page):
+    """Dark at a phone's width, then light."""
     page.evaluate(AXE.read_text())
-    for scheme, rules in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
+    for scheme, width, rules in (
+        ("dark", 360, {"runOnly": ["color-contrast"]}),
+        ("light", 1280, {}),
+    ):
         page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 720})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
         found = page.evaluate("async it => (await axe.run(it)).violations", rules)
         assert [(it["id"], it["nodes"][0]["html"]) for it in found] == []
 
@@ -85,6 +91,13 @@ def test_a_session_from_upload_to_revised_download(page, model):
         page.get_by_label("Your own question").fill(f"What does support cost? {MARKUP}")
         press("Ask")
         sees("waits for the next round")
+        page.get_by_text("Add a persona").press("Enter")
+        page.get_by_label("Who they are").fill("Lawyer")
+        page.get_by_label("What they care about").fill("Licences")
+        press("Add")
+        sees("New persona: Lawyer")
+        press("Dismiss Historian")
+        sees("Dismissed: Historian")
         page.get_by_role("button", name="Exclude rumours").press("Enter")
         sees("Excluded: rumours.txt")
         check_with_axe(page)
@@ -98,6 +111,7 @@ def test_a_session_from_upload_to_revised_download(page, model):
         press("Resume")
         sees("The outline is ready")
         sees(f"What does support cost? {MARKUP}")
+        expect(page.get_by_role("heading", name="Lawyer")).to_be_visible()
         page.get_by_label("Heading").first.fill("Origins")
         page.get_by_role("button", name="Move up").last.press("Enter")
         check_with_axe(page)
