@@ -12,19 +12,20 @@ from storm.core.settings import Settings
 from storm.runs.folder import Run
 from tests.mocks import zephyr
 from tests.mocks.chat import Fault
+from tests.mocks.editor import Editor
 
 DOCS = Path(__file__).parents[1] / "docs/python.md"
 
 
 def test_the_documented_examples_run(model, capsys):
     zephyr.write()
-    printed = []
+    model.reply, printed = Editor(model.scribe), []
     for example in re.findall(r"```python\n(.*?)```", DOCS.read_text(), re.S):
         exec(example, {})
         printed.append(capsys.readouterr().out)
-    article, outline, stopped = printed
+    article, followed, stopped = printed
     assert "## What Problem It Is Solving" in article
-    assert outline.startswith("# Zephyr queue")
+    assert "9443" in followed and "## Design\n- " in followed
     assert stopped.startswith("started intake") and "stopped:" in stopped
 
 
