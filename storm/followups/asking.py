@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from storm.core.editing import as_excerpt, lines, remark
 from storm.core.progress import Progress
-from storm.core.tree import Section
+from storm.core.tree import Dropped, Section
 from storm.core.words import shorten
 from storm.followups.desk import Desk, desk_at, tidy
 from storm.followups.results import Answer
@@ -13,13 +13,15 @@ from storm.runs.folder import Run
 from storm.runs.questions import QUESTIONS, Exchange, Questions, exchanges
 
 SILENT = "The sources don't tell."
+INSTEAD, MISTAKEN = "Instead", "The sources don't bear out what the question assumes."
 REMEMBERED = 3  # earlier questions that a new one may lean on
 RECALLED = 12  # notes
 INSTRUCTION = (
     "Write section 1 as the answer to the question that heads it: first the direct answer, then "
-    "only what a reader needs beside it, in at most six sentences. If the question assumes what "
-    "the notes contradict, tell what they say. If no note answers any part of it, give no "
-    "sections: facts that are merely related are no answer."
+    "only what a reader needs beside it, in at most six sentences. If the question takes for "
+    f"granted what the notes tell otherwise, leave section 1 out and add one headed {INSTEAD}, "
+    "with what they do tell. If no note answers any part of it, give no sections: facts that are "
+    "merely related are no answer."
 )
 
 
@@ -32,13 +34,16 @@ async def ask(run: Run, question: str, flags: Mapping[str, object], progress: Pr
         meaning = await _standing_alone(desk, question, earlier[-REMEMBERED:])
         progress.stage("dialogues")
         found = [*await desk.research([meaning]), *desk.recall([meaning], RECALLED)]
-        section, dropped = Section(heading=meaning, role="question"), []
+        section = Section(heading=meaning, role="question")
+        dropped: list[Dropped] = []
         if notes := await desk.author.sift(desk.dossier, meaning, list(dict.fromkeys(found))):
             progress.stage("article")
             section, dropped = await desk.author.rewrite(
                 desk.dossier, desk.gate, section, notes, INSTRUCTION
             )
         blocks = [block for part in section.walk() for block in part.blocks]
+        if [part.heading for part in section.walk() if part.blocks] == [INSTEAD]:
+            blocks = [*remark(MISTAKEN), *blocks]
         answer = as_excerpt(desk.history.article(), blocks)
         if not (cited := {item.url for item in answer.evidence()}):
             refused = " What was drafted didn't pass the check against them." * bool(dropped)

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from storm.core.records import Passage, Record
-from storm.core.tree import Block, Dropped
+from storm.core.tree import Block, Dropped, sentences_of
 from storm.runs.folder import Run
 
 QUESTIONS, PAGES = "questions.json", "later-pages.json"
@@ -16,6 +16,11 @@ class Exchange(Record):
     meaning: str  # the question as it stands alone
     answer: tuple[Block, ...]
     dropped: tuple[Dropped, ...] = ()
+
+    @property
+    def is_answered(self) -> bool:
+        said = (sentence for block in self.answer for sentence in sentences_of(block))
+        return {sentence.outcome for sentence in said} != {"note"}
 
 
 class Questions(Record):

@@ -55,7 +55,7 @@ class Site:
 
     def folder(self, name: str) -> Path:
         folder = self.runs_dir / name
-        is_inside = folder.parent == self.runs_dir and name != ".." and "\0" not in name
+        is_inside = folder.parent == self.runs_dir and name not in (".", "..") and "\0" not in name
         if not (is_inside and len(name) < 200 and (folder / "run.json").is_file()):
             raise HTTPException(404, "There is no such run. It may have been deleted.")
         return folder

@@ -40,6 +40,17 @@ def test_what_the_sources_lack_or_the_gate_refuses_is_not_answered(storm, run, e
     assert not refused.sentences
 
 
+def test_a_mistaken_question_is_told_so(run, editor):
+    def instead(request):
+        (section,) = editor.rewrite(request)["sections"]
+        return {"sections": [section | {"section": 0, "heading": "Instead"}]}
+
+    editor.steps["rewrite"] = instead
+    answer = library.ask(run, "Why does it listen on port 80?").answer
+    assert answer.startswith("The sources don't bear out what the question assumes.\n\n")
+    assert "9443.[1]" in answer
+
+
 @pytest.mark.parametrize(("question", "cause"), [(" ? ", "is empty"), ("why " * 600, "longer")])
 def test_a_bad_question_is_refused_before_any_call(storm, model, question, cause):
     shutil.copytree(RELEASED / "runs", "runs")

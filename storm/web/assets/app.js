@@ -6,7 +6,7 @@ const made = (tag, values) => Object.assign(document.createElement(tag), values)
 const UNREACHABLE = "storm isn’t answering. Run `storm serve` again, and open the address that it prints.";
 
 if (new URLSearchParams(location.search).has("token")) history.replaceState(null, "", location.pathname);
-one("[data-latest]")?.scrollIntoView({ block: "center" });
+one("[data-latest]")?.scrollIntoView({ block: "nearest" });
 
 async function fetched(url, options) {
   const reply = await fetch(url, options).catch(() => Promise.reject(new Error(UNREACHABLE)));
