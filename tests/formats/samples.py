@@ -17,13 +17,17 @@ import pytest
 
 from storm import knowledge
 from storm.cli.app import main
-from storm.core import consent
+from storm.core import consent, steering
+from storm.core.events import StageStarted
 from storm.core.paths import shipped, write_atomic
 from storm.core.progress import Progress
 from storm.knowledge import memory
+from storm.runs.folder import Run
 from storm.stages.program import Program
+from storm.web.tasks import EVENTS, JOB, JobRecord, Task
 from tests.mocks import exa, zephyr
 from tests.mocks.chat import ChatServer
+from tests.mocks.editor import Editor
 from tests.mocks.scribe import Scribe
 
 RUN = Path("runs/zephyr-queue")
@@ -105,6 +109,9 @@ COLLECTED = '[{"name": "Archivist", "perspective": "Releases", "rationale": "Ask
 OUTLINE = "# Zephyr queue\n\n## Network port\n\n## Firms in production\n\n### First release\n"
 REGION = "<!-- storm:keep -->\nAsk the platform team for access.\n<!-- /storm:keep -->\n"
 FACT = "The Zephyr queue is our standard for background jobs."
+TALK = "The first conference on the Zephyr queue drew 200 people to Malmö."
+QUESTION = "How many people came to the conference?"
+STEER = steering.Steer(action="ask", subject="How are backups made?")
 TUNED = "Think of a lighthouse keeper."
 
 
@@ -126,7 +133,7 @@ def _storm(*arguments) -> None:
     assert not end.value.code, arguments
 
 
-def _make() -> None:
+def _make(web: exa.Exa) -> None:
     zephyr.write()
     template = (shipped("templates") / "article.md.j2").read_text()
     for name, text in (FILES | {"templates/article.md.j2": template}).items():
@@ -143,7 +150,17 @@ def _make() -> None:
     _storm("collect", RUN, "--stage", "personas", "--input", "../personas.json")
     _storm(*RESEARCH, "--until", "outline")
     (RUN / "outline.md").write_text(OUTLINE)
+    Run(RUN).write(steering.FILE, steering.Steering(steers=(STEER,)))
     _storm(*RESEARCH)
+    web.results = [exa.result("https://talks.example/", "Zephyr queue conference", TALK)]
+    _storm("ask", RUN, QUESTION)
+    _storm("revise", RUN, "Add a section on the conference")
+    _storm("revise", RUN, "--undo")
+    job = JobRecord(
+        task=Task(action="ask", text="Who pays?"), started=1, ended=2, outcome="stopped"
+    )
+    Run(RUN).write(JOB, job)
+    write_atomic(RUN / EVENTS, StageStarted(name="dialogues").model_dump_json().encode())
 
     agreeing = Progress()
     agreeing.ask = lambda *_: "yes"
@@ -166,7 +183,7 @@ def make(folder: Path) -> None:
     with (
         tempfile.TemporaryDirectory() as home,
         pytest.MonkeyPatch.context() as patch,
-        ChatServer(Scribe()) as model,
+        ChatServer(Editor(Scribe())) as model,
         exa.Exa([exa.result("https://survey.example/", "Zephyr queue survey", SURVEY)]) as web,
     ):
         for name in [name for name in os.environ if name.startswith("STORM_")]:
@@ -177,7 +194,7 @@ def make(folder: Path) -> None:
         in_one_place(patch, web)
         (project := Path(home, "project")).mkdir()
         with chdir(project):
-            _make()
+            _make(web)
             record = RUN / "run.json"
             record.write_text(record.read_text().replace(model.url, "http://127.0.0.1:8000/v1"))
         shutil.copytree(project, folder)

@@ -60,7 +60,8 @@ def test_a_run_goes_on_with_its_steps_collected_output_outline_and_notes(storm, 
     result = storm(*RESEARCH, "--json").json
     assert zephyr.TOPIC not in [search["query"] for search in web.searches]
     assert "https://survey.example/" in (RUN / "sources.json").read_text()
-    assert [p["name"] for p in json.loads((RUN / "personas.json").read_text())] == ["Archivist"]
+    names = [persona["name"] for persona in json.loads((RUN / "personas.json").read_text())]
+    assert names == ["Archivist", *["You"] * (RUN / "steering.json").exists()]
     assert set(samples.OUTLINE.split("\n")) <= set((RUN / "article.md").read_text().split("\n"))
     assert result["warnings"] == []
     assert {Path(note) for note in result["vault_notes"][:2]} <= notes  # known again as ours
@@ -127,7 +128,7 @@ def test_a_phases_command_is_still_given_every_key(storm):
 
 
 def test_a_saved_program_keeps_every_step_that_exists_and_reaches_the_prompt(
-    storm, model, monkeypatch
+    storm, model, monkeypatch, request
 ):
     saved = json.loads(Path("program.json").read_text())
     del saved["metadata"], saved["format"]
@@ -136,7 +137,8 @@ def test_a_saved_program_keeps_every_step_that_exists_and_reaches_the_prompt(
     Path("program.json").write_text(json.dumps(saved))
     loaded, default = Program("program.json").dump_state(), Program().dump_state()
     gone = sorted(saved.keys() - loaded.keys())
-    assert gone == Program("program.json").unknown_steps() == GONE
+    assert gone == Program("program.json").unknown_steps()
+    assert gone == (GONE if request.node.callspec.id == "v1" else [])
     for name, step in ((name, saved[name]) for name in saved.keys() - gone):
         assert loaded[name]["demos"] == step["demos"]
         assert loaded[name]["signature"]["instructions"] == step["signature"]["instructions"]
@@ -148,8 +150,8 @@ def test_a_saved_program_keeps_every_step_that_exists_and_reaches_the_prompt(
     model.reply = lambda ask: (model.scribe.personas if model.requests[1:] else model.scribe)(ask)
     outcome = storm("research", "Zephyr server", "-s", "docs", "--until", "personas", "--json")
     assert samples.TUNED in model.requests[1].system
-    [warning] = outcome.json["warnings"]
-    assert all(name in warning for name in gone)
+    warnings = [each for each in outcome.json["warnings"] if "no longer has" in each]
+    assert [all(name in each for name in gone) for each in warnings] == [True] * bool(gone)
 
 
 def test_a_preset_still_matches_its_sources():
