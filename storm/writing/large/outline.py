@@ -13,7 +13,7 @@ from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dossier
 from storm.writing.large.notes import evidence_of, listed, picked, plain
 
-TOLD = 0.9  # words of the article, with its lead, for each word of the notes that it tells
+TOLD = 0.85  # words of the article, with its lead, for each word of the notes that it tells
 
 
 class Proposed(Record):

@@ -39,7 +39,7 @@ from storm.writing.large.notes import (
 NOTES_A_CALL = 45
 WORDS_A_NOTE = 24  # at most: a section is never padded to its share
 PROBLEM_WORDS = 50
-BODY = 0.92  # of the planned length; the rest is the lead
+BODY = 0.98  # of the planned length: a writer stays under its limit, and the lead takes the rest
 
 
 class Prose(Record):
