@@ -145,7 +145,8 @@ async def _revised(
     notes = await _researched(desk, plan, parts.root())
     if plan.questions and not notes and len(places) == 1 and not lost[places[0]]:
         places = []  # all that was wanted of that section was what hasn't been found
-    notes += desk.recall([text for texts in lost.values() for text in texts], STAND_INS)
+    if plan.questions:  # or else this Author only cuts what has lost its source
+        notes += desk.recall([text for texts in lost.values() for text in texts], STAND_INS)
 
     dropped: list[Dropped] = []
     if places:

@@ -77,7 +77,7 @@ def questions(asked: Asked) -> Response:
 
 
 def _pieces(old: str, new: str) -> list[tuple[str, str]] | None:
-    before, after = (re.findall(r"\S+\s*", text + " ") for text in (old, new))
+    before, after = (re.findall(r"\s*(?:\w+|\S)", text) for text in (old, new))
     matcher = SequenceMatcher(None, before, after, autojunk=False)
     pieces = []
     for kind, i, j, k, m in matcher.get_opcodes():
@@ -96,7 +96,11 @@ def _rows(found: list[diff.Change]) -> list[tuple[bool, list[tuple[str, str]]]]:
             pieces: list[tuple[str, str]] = [(sign, text)]
             for other in (each for each in left if (sign, each[0]) == ("-", "+")):
                 if alike := _pieces(text, other[1]):
-                    left.remove(other)
+                    # What is new before it comes first, so that the new text reads in its order.
+                    earlier = [each for each in left[: left.index(other)] if each[0] == "+"]
+                    rows += [(is_heading, [each]) for each in earlier]
+                    for each in (*earlier, other):
+                        left.remove(each)
                     pieces = alike
                     break
             rows.append((is_heading, pieces))

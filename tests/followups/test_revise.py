@@ -60,12 +60,14 @@ def test_sections_are_moved_renamed_and_deleted_with_one_call(run, editor):
     assert (headings(run), article(run).problem) == (["Operation", "Origins"], problem)
 
 
-def test_a_dropped_source_is_never_cited_again(run, editor):
+def test_a_dropped_source_is_never_cited_again(run, editor, model):
     cited = list(dict.fromkeys(item.url for item in article(run).evidence()))
     others = [s for s in article(run).sentences() if s.citations[0].url != "docs/design.md"]
     editor.steps["plan"] = {"drop_sources": [cited.index("docs/design.md") + 1]}
     assert library.revise(run, "Don't use the design notes").changed
     assert list(article(run).sentences()) == others
+    sought = next(r.user for r in model.requests if "tell of these points" in r.user)
+    assert "9443" in sought.partition("tell of these points")[2]
     assert not library.ask(run, "Which port does it listen on?").sentences
     library.revise(run, undo=True)
     assert "9443" in library.ask(run, "Which port does it listen on?").answer

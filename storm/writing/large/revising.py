@@ -1,5 +1,7 @@
 """A revision's plan: what an editor's instruction touches, and what must be found out first."""
 
+from collections.abc import Collection
+
 import dspy
 
 from storm.core.editing import lines
@@ -14,6 +16,7 @@ from storm.writing.followups import Commission, RevisionPlan
 from storm.writing.large.notes import picked, plain
 
 MOST_QUESTIONS = 2
+MOST_LOST = 12  # sentences for which other sources are sought
 GIST = 9  # words by which a sentence is known
 
 
@@ -73,6 +76,15 @@ def _shown(root: Section) -> str:
     return "\n".join(text)
 
 
+def _for_other_sources(root: Section, dropped: Collection[str]) -> list[str]:
+    """A question after what rests on the dropped sources alone."""
+    cited = ((line, {item.url for item in line.sentence.citations}) for line in lines(root))
+    lost = [
+        shorten(line.statement, 2 * GIST) for line, urls in cited if urls and urls <= {*dropped}
+    ]
+    return [f"What do the sources tell of these points? {' '.join(lost[:MOST_LOST])}"] * bool(lost)
+
+
 async def plan(
     assignment: Assignment, step: dspy.Predict, dossier: Dossier, commission: Commission
 ) -> RevisionPlan:
@@ -101,9 +113,10 @@ async def plan(
     urls = [item.url for item in picked(references, reply.drop_sources)]
     sites = set(filter(None, map(host_of, urls))) if reply.whole_sites else set()
     urls += [url for url in dossier.library.pages if host_of(url) in sites]
+    questions = list(filter(None, map(plain, reply.questions)))[:MOST_QUESTIONS]
     return RevisionPlan(
         refusal=plain(reply.cannot),
-        questions=list(filter(None, map(plain, reply.questions)))[:MOST_QUESTIONS],
+        questions=[*questions, *_for_other_sources(commission.root, urls)],
         rewrite=reply.rewrite,
         add=[plain(each.heading) for each in added],
         delete=reply.remove,
