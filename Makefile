@@ -48,7 +48,6 @@ $(PEER)/.ready: | $(READY)
 bench: bench-mock bench-index bench-engine bench-quality
 
 bench-quality: $(READY)
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[judge]"
 	$(BIN)/python -m benchmarks.quality "$(TOPICS)" $(ARGS)
 
 bench-mock: $(READY) peer
