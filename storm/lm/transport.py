@@ -6,9 +6,9 @@ from contextlib import aclosing
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
-import truststore
 from socksio import SOCKSError
 
+from storm.core import certificates
 from storm.core.errors import UsageError
 from storm.lm.routes import Route
 
@@ -81,7 +81,7 @@ def proxy_for(url: httpx.URL) -> str | None:
 def _open_pool(url: httpx.URL) -> httpx.AsyncHTTPTransport:
     try:
         return httpx.AsyncHTTPTransport(
-            verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            verify=certificates.trusted(http2=False),
             proxy=proxy_for(url),
             # The limiter alone holds calls back: a wait for a connection would count as a hang.
             limits=httpx.Limits(max_connections=None),

@@ -1,14 +1,13 @@
 """How storm meets a web server: its name, the certificates that it trusts, the user's proxy."""
 
-import os
 import ssl
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import httpx
-import truststore
 
+from storm.core import certificates
 from storm.core.errors import UsageError
 
 AGENT = "storm-research"
@@ -26,22 +25,9 @@ def user_agent(contact: str | None) -> str:
     return f"{name} ({contact})" if contact else name
 
 
-@cache  # slow to load
-def _certificates(file: str | None, folder: str | None) -> ssl.SSLContext:
-    if not (file or folder):
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:  # on macOS and Windows, truststore wouldn't read these variables
-        return ssl.create_default_context(cafile=file, capath=folder)
-    except OSError:
-        raise UsageError(
-            f"SSL_CERT_FILE names {file}, which is missing or holds no PEM certificates. Correct "
-            "it, or unset it to trust the system's certificates."
-        ) from None
-
-
 def new_client(host: str, **options: Any) -> httpx.AsyncClient:
     """A client for requests to `host`. A proxy elsewhere could not reach this machine."""
-    trusted = _certificates(*(os.environ.get(f"SSL_CERT_{x}") or None for x in ("FILE", "DIR")))
+    trusted = certificates.trusted(http2=True)
     try:
         return httpx.AsyncClient(
             http2=True, verify=trusted, trust_env=host not in THIS_MACHINE, **options

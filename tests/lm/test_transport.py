@@ -72,5 +72,8 @@ async def test_only_a_certificate_that_the_system_trusts_is_taken(run, say, monk
     with server:
         with pytest.raises(ModelError, match="certificate verify failed"):
             await say(run(server))
+        monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
+        with pytest.raises(UsageError, match=r"SSL_CERT_FILE names missing\.pem"):
+            await say(run(server))
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
         assert await say(run(server)) == GOOD
