@@ -21,6 +21,14 @@ MOST_PHASES = 50
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 
 
+def command_words(line: str, windows: bool) -> list[str]:
+    """Quotes group words and are dropped. On Windows a backslash belongs to a path."""
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    words.escape = "" if windows else words.escape
+    return list(words)
+
+
 class Phase(Record):
     name: Text
     focus: Text
@@ -44,7 +52,7 @@ class Phase(Record):
     @field_validator("command", mode="before")
     @classmethod
     def _a_line_is_its_words(cls, value: Any) -> Any:
-        return shlex.split(value, posix=os.name == "posix") if isinstance(value, str) else value
+        return command_words(value, windows=os.name == "nt") if isinstance(value, str) else value
 
     @property
     def persona(self) -> Persona:

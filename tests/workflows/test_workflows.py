@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from storm.core.errors import UsageError
-from storm.workflows.file import read_workflow
+from storm.workflows.file import command_words, read_workflow
 from tests.mocks import zephyr
 from tests.mocks.exa import Exa, result
 from tests.mocks.scribe import marked, numbered, sharing
@@ -189,3 +189,10 @@ def test_a_faulty_workflow_is_refused_with_its_cause(phases, cause):
 def test_a_phase_cannot_widen_the_domains_of_the_run(study):
     write({"name": "Blogs", "focus": "Blogs", "domains": "blog.example.org"})
     assert "doesn't allow" in study("--exclude-domain", "example.org").err
+
+
+def test_a_line_loses_its_quotes_everywhere_and_keeps_its_backslashes_on_windows():
+    line = r'''"C:\Program Files\check.exe" tests\a.py --name="a b" '#1' ""'''
+    words = [r"C:\Program Files\check.exe", r"tests\a.py", "--name=a b", "#1", ""]
+    assert command_words(line, windows=True) == words
+    assert command_words(r"check a\ b 'c d' #1", windows=False) == ["check", "a b", "c d", "#1"]
