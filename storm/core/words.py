@@ -35,7 +35,8 @@ _ENGLISH = re.compile(r" (?:the|and|of|that|with|from|it|this|has|had|were|are|[
 _GERMAN = re.compile(
     r"\b(?:[Dd](?:er|ie|as|e[mn])|[Ii]m|[Ss]ie|und|am|ist|wurde|von|mit|zu[mr]?|auf|für|nicht)\b"
 )
-_LATIN = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "cs", "da")
+_LATIN = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "cs")
+_DANISH = re.compile(r"[æøå]|\bog\b")  # its rules in sentencex are a thousand times slower
 _OTHER_SCRIPTS = {"[а-я]": ("ru", "uk", "bg"), "[α-ω]": ("el",), "[ء-ي]": ("ar",), "[ա-ֆ]": ("hy",)}
 _WINDOW = 4000  # characters; sentencex takes time as the square of a paragraph's length
 _ORDINAL = re.compile(r"(?<![\d.,:])\d{1,3}\.$")
@@ -103,7 +104,7 @@ def _languages(text: str) -> tuple[str, ...]:
     if 8 * len(_GERMAN.findall(text)) > text.count(" "):
         return ("de",)
     others = (names for letters, names in _OTHER_SCRIPTS.items() if re.search(letters * 3, text))
-    return next(others, _LATIN)
+    return next(others, (*_LATIN, "da") if _DANISH.search(text) else _LATIN)
 
 
 def _ends(text: str, language: str) -> set[int]:

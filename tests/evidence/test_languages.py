@@ -20,6 +20,7 @@ def quotes(text):
         "M. Dupont est né en 50 av. J.-C. à Lyon.|Il est parti.",
         "El Sr. Gómez vive en EE. UU. desde 2010.|La Dra. Ruiz no.",
         "Dne 3. října byla otevřena tzv. Velká přehrada.|Stála mnoho.",
+        "Dæmningen forsyner bl.a. Århus og Vejle.|Den er gammel.",
         "Он жил на ул. Ленина.|Это стоило 5 млн. рублей.",
         "डॉ. राम ने बांध देखा।|वह ऊँचा है।",
         "เขื่อนสร้างเสร็จในปี พ.ศ. 2505 โดย ดร. สมชาย",
