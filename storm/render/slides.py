@@ -178,7 +178,8 @@ class _Deck:
             yield f"{words}{self.labels(point)} {point.url}".strip()
             for mark in self.references.marks(point.citations):
                 for evidence in mark.evidence:
-                    yield f"    {mark.label} “{text.line(evidence.quote)}”"
+                    place = f" ({text.line(evidence.place)})" if evidence.place else ""
+                    yield f"    {mark.label} “{text.line(evidence.quote)}”{place}"
                 yield f"    {mark.reference.name} {mark.reference.url}"
 
     def slide(self, layout: Any, title: str, size: int) -> tuple[Any, Any]:

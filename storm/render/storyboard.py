@@ -28,7 +28,7 @@ from storm.render.blocks import (
     narrowed,
     statements,
 )
-from storm.render.references import References, page_list
+from storm.render.references import Reference, References, page_list
 from storm.render.text import line, models_used, status
 
 KEY_FINDINGS = 4
@@ -174,6 +174,10 @@ def _problem(section: Section) -> list[Topic | TableTopic]:
     return topics
 
 
+def _places(reference: Reference) -> str:
+    return page_list(reference.pages) or ", ".join(place.label for place in reference.places)
+
+
 def _back_matter(article: Article, references: References) -> Iterator[Topic]:
     if article.kind == "report" and (article.sources or article.models):
         inventory = [
@@ -188,7 +192,7 @@ def _back_matter(article: Article, references: References) -> Iterator[Topic]:
         models = [Point(f"Model: {n} ({used})", "entry") for n, used in models_used(article.models)]
         yield Topic("Sources and Models", inventory + models, whole=True)
     entries = [
-        Point(f"[{it.number}] {it.name} {page_list(it.pages)}", "entry", url=it.url, href=it.href)
+        Point(f"[{it.number}] {it.name} {_places(it)}", "entry", url=it.url, href=it.href)
         for it in references
     ]
     yield Topic("References", entries, whole=True)
