@@ -95,12 +95,16 @@ def test_an_article_and_a_query_show_the_slide(storm, model):
         slide = slides.slides.add_slide(slides.slide_layouts[1])
         slide.placeholders[1].text = f"The Zephyr queue {fact}."
     slides.save("talk.pptx")
-    formats = ("--format", "html", "--format", "docx", "--format", "pdf")
+    formats = ("--format", "html", "--format", "docx,pdf,pptx")
     assert (
         storm("research", "Zephyr queue", "-s", "talk.pptx", "--effort", "low", *formats).code == 0
     )
     for name in ("article.md", "article.html"):
         assert "slide 2" in Path("runs/zephyr-queue", name).read_text().replace("\xa0", " ")
+    deck = list(pptx.Presentation("runs/zephyr-queue/article.pptx").slides)
+    assert "slide 2" in deck[-1].placeholders[1].text
+    notes = (slide.notes_slide.notes_text_frame.text for slide in deck if slide.has_notes_slide)
+    assert "in 2022.” (slide 2)" in "".join(notes)
     assert "talk.pptx, slide 2" in storm("query", "Zephyr queue", "Rust").out
 
 
@@ -415,3 +419,17 @@ def test_a_package_with_a_broken_part_gives_passages_or_a_clear_error(data):
         assert "damaged" in str(error)
     else:
         assert not any("\ufdd0" <= c <= "\ufdef" for p in document.passages for c in p.text)
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r", " \n"])
+def test_a_soft_break_in_mail_joins_its_word_however_lines_end(end):
+    lines = ["From: a@example.org", "Content-Transfer-Encoding: quoted-printable"]
+    message = end.join(lines) + 2 * end.strip(" ") + f"It cos={end}t 900 euros.{end}"
+    assert [p.text for p in parse(message.encode(), "a.eml").passages] == ["It cost 900 euros."]
+
+
+def test_a_fence_and_a_row_of_dashes_are_no_rows_of_a_table():
+    document = parse(b"```csv\nTown,Homes\n-,-\nElm,900\n```\n", "a.csv")
+    assert [(p.text, p.heading, p.line) for p in document.passages] == [
+        ("Town: Elm; Homes: 900", "", 4)
+    ]

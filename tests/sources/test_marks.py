@@ -83,3 +83,40 @@ def test_what_stands_under_an_unticked_task_is_a_plan_too():
     assert read("- [ ] Keys\n\n  - It signs.\n- It logs.") == expected
     nested = "<ul><li><p><input type=checkbox>Keys</p><ul><li>It signs.</ul><li>It logs.</ul>"
     assert read(nested) == expected
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        '<font face="Symbol">m</font>',
+        "<span style=\"font-family: 'Symbol'\">m</span>",
+        "<i class=g>m</i>",
+    ],
+)
+def test_a_page_in_the_symbol_font_is_read_as_shown(marked):
+    found = page(
+        f"<p>The water holds 5 {marked}g a litre.</p>", "<style>.g {font-family:Symbol}</style>"
+    )
+    assert found == ["The water holds 5 µg a litre."]
+
+
+@pytest.mark.parametrize(
+    ("name", "picture"),
+    [("a.md", "![rate](a.png)"), ("a.md", "<img src=a.png>"), ("a.html", "<svg><path/></svg>")],
+)
+def test_a_sentence_with_a_picture_in_a_words_place_is_left_out(name, picture):
+    document = parse(f"It is old. It loses {picture} percent a year.".encode(), name)
+    assert [passage.text for passage in document.passages] == ["It is old."]
+    assert document.warnings[0].startswith(f"{name}: a picture")
+
+
+@pytest.mark.parametrize(
+    "icon", ["[![b](b.png)](/b)", '<img alt="" src=a.png>', "<img align=left src=a.png>"]
+)
+def test_an_icon_is_no_hole(icon):
+    assert read(f"![Dam](a.png) It is {icon} old. ![Dam](a.png)") == ["It is old."]
+
+
+def test_a_formula_in_markdown_is_told_from_prices():
+    text = r"It holds $5\,\mu g$ or $`10^{-5}`$, for $5-$10 and US$3^ or $4, says `$a^b$`."
+    assert read(text) == ["It holds 5 µg or 10^-5, for $5-$10 and US$3^ or $4, says `$a^b$`."]

@@ -232,3 +232,33 @@ def test_a_partly_scanned_pdf_names_the_pages_and_the_remedy():
     (warning,) = document.warnings
     assert document.passages[0].text == text[-1]
     assert "a.pdf" in warning and "3 of its 5 pages (2-3, 5)" in warning and "ocrmypdf" in warning
+
+
+def test_a_fraction_is_no_power_and_a_stacked_one_is_a_hole():
+    half = run("1", UP), "/", run("2", DOWN)
+    assert texts(saved(word("It is 3", *half, " feet."))) == ["It is 3 1/2 feet."]
+    assert texts(saved(word("It is old. It lost ", *half[::2], " of it."))) == ["It is old."]
+
+
+def with_boxes_for_bullets():
+    item = '<w:pPr><w:numPr><w:ilvl w:val="0"/><w:numId w:val="90"/></w:numPr></w:pPr>'
+    parts = parts_of(saved(word(item, "It encrypts.")))
+    boxes = (
+        '<w:abstractNum w:abstractNumId="90"><w:lvl w:ilvl="0"><w:numFmt w:val="bullet"/>'
+        '<w:lvlText w:val="☐"/></w:lvl></w:abstractNum>'
+        '<w:num w:numId="90"><w:abstractNumId w:val="90"/></w:num></w:numbering>'
+    )
+    numbering = parts["word/numbering.xml"].replace(b"</w:numbering>", boxes.encode())
+    return archive(parts | {"word/numbering.xml": numbering})
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("a.docx", with_boxes_for_bullets),
+        ("a.epub", lambda: epub('<ul><li><input type="checkbox"/>It encrypts.</li></ul>')),
+        ("a.tex", lambda: rb"\begin{itemize}\item[$\square$] It encrypts.\end{itemize}"),
+    ],
+)
+def test_an_empty_box_for_a_bullet_marks_a_plan(name, make):
+    assert texts(make(), name) == ["Planned, not yet done: It encrypts."]

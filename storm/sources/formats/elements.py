@@ -1,24 +1,17 @@
 """HTML elements as the text that a visitor would see, block by block."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-import lxml.html
-from lxml.etree import ParserError
-
-from storm.core.errors import SourceError
 from storm.core.words import STOP_WORDS
-from storm.sources.formats import marks
+from storm.sources.formats import marks, typography
 from storm.sources.formats.blocks import Block
 from storm.sources.formats.rows import Cell, guessed_depth, header_depth, rows_in, spread
-
-Element = Any
+from storm.sources.formats.styles import Element
 
 _UNREAD = frozenset(
-    "head script style template noscript svg iframe select textarea nav footer "  # noqa: SIM905
+    "head script style template noscript iframe select textarea nav footer "  # noqa: SIM905
     "del s strike rt rp rtc annotation annotation-xml".split()
 )
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -27,14 +20,6 @@ _BLOCKS = frozenset(
     "fieldset figcaption figure form h1 h2 h3 h4 h5 h6 header hr li main ol p pre section summary "
     "table td th tr ul".split()
 )
-_UNREAD_STYLE = re.compile(
-    r"display\s*:\s*none|visibility\s*:\s*hidden|(?:left|top|text-indent)\s*:\s*-\d{4}"
-    r"|(?:font-size|opacity)\s*:\s*0(?:\.0+)?[a-z%]*\s*(?:;|!|$)|line-through",
-    re.I,
-)
-# A formula's drawn copy is among them: its MathML stands beside it.
-_UNREAD_CLASSES = ("sr-only", "visually-hidden", "screen-reader-text", "headerlink", "katex-html")
-_SHIFTED = re.compile(r"vertical-align\s*:\s*(sup|sub)", re.I)
 _TEX_WRAPPER = re.compile(r"^\{\\displaystyle (.*)\}$", re.S)
 _FORMULAS = {
     "msup": "{}^{}",
@@ -44,48 +29,6 @@ _FORMULAS = {
     "mfrac": "{}/{}",
     "mroot": "{}^(1/{})",
 }
-
-
-def _rules(tree: Element) -> dict[str, str]:
-    """The page's own styles, by simple selector: `.name`, `#name` or `p.name`."""
-    sheet = "".join(style.text or "" for style in tree.iter("style"))
-    # Rules inside @media hide things only on some screens, or on paper.
-    sheet = re.sub(
-        r"/\*.*?(?:\*/|\Z)|@media[^{}@]*\{(?:[^{}]*+\{[^{}]*+\})*+\s*\}", "", sheet, flags=re.S
-    )
-    rules = defaultdict(str, {f".{name}": "display:none;" for name in _UNREAD_CLASSES})
-    for rule in sheet.split("}"):
-        selectors, _, style = rule.partition("{")
-        if _UNREAD_STYLE.search(style) or _SHIFTED.search(style):
-            for selector in selectors.split(","):
-                rules[selector.strip()] += f"{style};"
-    return rules
-
-
-def visible(text: str) -> Element | None:
-    """The page without what is hidden or struck out. None if it has no elements."""
-    parser: Any = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
-    try:
-        tree: Any = lxml.html.document_fromstring(text.encode(errors="ignore"), parser)
-    except ParserError:
-        return None
-    if any("depth" in entry.message for entry in parser.error_log):
-        raise SourceError("its elements nest more than 255 deep. Save the page as text or PDF.")
-    if any(entry.type_name == "ERR_RESOURCE_LIMIT" for entry in parser.error_log):
-        raise SourceError("one of its elements holds over 10 MB. Save the page as text or PDF.")
-    rules = _rules(tree)
-    for node in tree.xpath("//body//*[@class or @id or @style or @hidden]"):
-        names = [f"#{node.get('id')}", *(f".{name}" for name in node.get("class", "").split())]
-        styles = (rules.get(tag + name, "") for name in names for tag in ("", node.tag))
-        style = "".join(styles) + node.get("style", "")
-        if node.get("hidden") not in (None, "until-found") or _UNREAD_STYLE.search(style):
-            # A struck cell keeps its place, or the next would stand under the wrong name.
-            keeps_place = node.tag in ("td", "th") and "none" not in style and style
-            node.clear(keep_tail=True)
-            node.tag = node.tag if keeps_place else "template"
-        elif node.tag == "span" and (shift := _SHIFTED.search(style)):
-            node.tag = shift[1].lower()
-    return tree
 
 
 def _formula(node: Element) -> str:
@@ -123,7 +66,7 @@ class _Reader:
                 self.longest = size, node, slot
 
     def end_block(self) -> None:
-        text = " ".join("".join(self.parts).split())
+        text = typography.on_one_line("".join(self.parts))
         if text and self.in_cell:
             self.found.append(Found([Block(text)], []))
         elif text:
@@ -180,7 +123,6 @@ class _Reader:
             return " "
         if tag == "a" and "#" in node.get("href", ""):
             is_note = node.find("sup") is not None or "note" in node.get("class", "")
-            is_note = is_note or node.get("role") == "doc-noteref"
             label = node.text_content().strip("\ufe0e")
             return "" if (is_note and len(label) < 6) or label in ("^", "↑", "↩", "¶") else None
         if tag == "sup":
@@ -188,16 +130,19 @@ class _Reader:
                 return ""
             if (node.tail or "").strip() in ("/", "⁄"):  # a fraction
                 return " " * before[-1:].isdigit() + text_in(node)
-            return marks.raised(before, text_in(node))
+            return typography.raised(before, text_in(node), node.tail or "")
         if tag == "sub":
             return text_in(node) if before[-1:] in "/⁄" else marks.lowered(before, text_in(node))
         if tag == "math" or (tag == "img" and re.search("math|latex", node.get("class", ""))):
             tex = node.get("alttext") or node.get("alt") or node.findtext(".//annotation")
             return "`{}`".format(_TEX_WRAPPER.sub(r"\1", tex or _formula(node)).strip())
-        if tag == "img":
+        if tag in ("img", "svg"):
             alt = node.get("alt", "")
             is_whole_cell = self.in_cell and not node.getparent().text_content().strip()
-            return alt if len(alt) < (20 if is_whole_cell else 3) else ""
+            if node.get("alt") is not None and len(alt) < (20 if is_whole_cell else 3):
+                return str(alt)
+            is_icon = node.xpath("ancestor::a|ancestor-or-self::*[@aria-hidden]|@align")
+            return "" if is_icon else typography.PICTURE
         if tag == "input" and node.get("type", "").lower() == "checkbox":
             return "☐ " if node.get("checked") is None else "☑ "
         if (
@@ -214,7 +159,7 @@ class _Reader:
 def text_in(node: Element) -> str:
     """An element's text on one line. The entries of a list in it are set apart by commas."""
     if not len(node):
-        return " ".join((node.text or "").split())
+        return typography.on_one_line(node.text or "")
     reader = _Reader(in_cell=True)
     reader.read_inside(node)
     reader.end_block()

@@ -4,14 +4,8 @@ import re
 import warnings
 
 from storm.sources.formats.blocks import Block, Reading, rejoin, text_of
-from storm.sources.formats.elements import (
-    Element,
-    Found,
-    found_in,
-    is_heading,
-    under_headings,
-    visible,
-)
+from storm.sources.formats.elements import Found, found_in, is_heading, under_headings
+from storm.sources.formats.styles import Element, visible
 
 # Only a date that the page declares: trafilatura's own search takes any date that it sees.
 _PUBLISHED = (

@@ -25,7 +25,9 @@ _SILENT = re.compile(
     r"|selectfont|q?quad|color|(?:row|cell)color|(?:set|addto)\w+|(?:re)?newcommand|def|let"
     r"|make\w+|tableofcontents|listof\w+|bibliography\w*|printbibliography|appendix|usepackage"
     r"|\w*pagestyle|\w*(?:rule|line)|comment|iffalse|(?:front|main|back)matter|input|include"
+    r"|PassOptionsTo\w+|noalign|end(?:first|last)?(?:head|foot)"
 )
+_EMPTY_BOX = re.compile(r"(?<=\\item)\[\$?\\(?:square|Square|Box)\$?\]")  # pandoc drops labels
 _WRAPPERS = ("Emph", "Strong", "Underline", "SmallCaps")
 _WORD = re.compile(r"(?<![\\\w])\w+")
 _COMMENT = re.compile(r"(?<!\\)%.*")
@@ -167,7 +169,7 @@ def _read(source: str, wrappers: Iterable[str] = ()) -> tuple[Reading, list[str]
 
 
 def read(data: bytes) -> Reading:
-    source = text_of(data)
+    source = _EMPTY_BOX.sub(" ☐ ", text_of(data))
     reading, unknown = _read(source)
     if wrappers := [name for name in unknown if name.isalpha() and not _NOT_PROSE.search(name)]:
         reading, unknown = _read(source, wrappers)

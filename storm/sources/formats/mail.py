@@ -79,6 +79,8 @@ def read(data: bytes) -> Reading:
     data = (
         text_of(data).encode() if data.startswith((b"\xef\xbb", b"\xff\xfe", b"\xfe\xff")) else data
     )
+    # Python's decoder knows no lone CR, nor the spaces that may pad a soft line break.
+    data = re.sub(rb"(?<==)[ \t]+(?=[\r\n])|\r(?=\n)", b"", data).replace(b"\r", b"\n")
     try:
         return _read(email.message_from_bytes(data.lstrip(), policy=email.policy.default))
     except (ValueError, LookupError, AttributeError, RecursionError) as error:

@@ -10,7 +10,7 @@ from pyromark import Options
 
 from storm.core.errors import SourceError
 from storm.core.hygiene import strip_markers
-from storm.sources.formats import marks
+from storm.sources.formats import marks, typography
 from storm.sources.formats.blocks import SENTENCE_END, Block, Reading, rejoin, text_of
 from storm.sources.formats.front_matter import labelled, split_front_matter
 from storm.sources.formats.rows import guessed_depth, header_depth, rows_in
@@ -30,6 +30,12 @@ _CODE = r"^ *(?P<fence>```|~~~)(?s:.*?)(?:^ *(?P=fence)|\Z)|`[^`\n]*`"
 _COMMENT = re.compile(rf"{_CODE}|(?P<comment>(?<!\d)%%(?s:.*?)%%|\{{/\*[^*]*\*/\}})", re.M)
 _WIKILINK = re.compile(
     rf"{_CODE}|(?P<embed>!?)\[\[(?P<page>[^\[\]|\n]+?)(?:\\?\|(?P<label>[^\[\]\n]+))?\]\](?!\()",
+    re.M,
+)
+# Only with a command or a power in it, since two prices also stand between dollar signs.
+_FORMULA = re.compile(
+    rf"{_CODE}|(?<![\w\\$])\$`?(?=[^$\n]{{0,300}}(?:\\[a-zA-Z]|\^))"
+    r"(?P<tex>[^\s$`][^$`\n]{0,300})(?<![\s\\])`?\$(?![\w$])",
     re.M,
 )
 _CALLOUT = re.compile(r"^\[![\w-]+\][+-]?\s+")
@@ -58,10 +64,15 @@ def _wikilink(match: re.Match[str]) -> str:
     return "" if match["embed"] else match["label"] or match["page"].replace("#", " ").strip()
 
 
+def _formula(match: re.Match[str]) -> str:
+    return typography.formula(match["tex"]) if match["tex"] else match[0]
+
+
 def _joined(parts: list[str], tag: str) -> str:
     if _Tag not in map(type, parts):
-        return " ".join("".join(parts).split())
-    from storm.sources.formats.elements import text_in, visible
+        return typography.on_one_line("".join(parts))
+    from storm.sources.formats.elements import text_in
+    from storm.sources.formats.styles import visible
 
     tree = visible(f"<{tag}>" + "".join(p if isinstance(p, _Tag) else escape(p) for p in parts))
     return "" if tree is None else text_in(tree)
@@ -131,8 +142,11 @@ class _Reader:
                 label = "".join(parts[at:])
                 self.linked += len(label)
                 sign = "struck" if sign == "anchor" and _NOTE_LINK.fullmatch(label) else ""
-            if sign in ("image", "struck"):
-                parts[at:] = [" "] if sign == "image" else []
+            if sign == "image":  # in a link, it is a badge or a thumbnail
+                is_linked = any(outer in ("link", "anchor") for _, outer in opened)
+                parts[at:] = [" " if is_linked else typography.PICTURE]
+            elif sign == "struck":
+                del parts[at:]
             elif sign:
                 parts[at:] = [sign, *parts[at:], sign]
         elif kind == "Code":
@@ -197,7 +211,8 @@ class _Reader:
             self.add(Block(text, "row", title), offsets[at + top])
 
     def html(self, start: int, end: int) -> None:
-        from storm.sources.formats.elements import found_in, is_heading, under_headings, visible
+        from storm.sources.formats.elements import found_in, is_heading, under_headings
+        from storm.sources.formats.styles import visible
 
         text = "".join(value for _, value, _ in self.until_end())
         wrapper = _WRAPPER.match(text.lstrip())
@@ -276,6 +291,8 @@ def read_body(text: str) -> Reading:
         text = _COMMENT.sub(_without_comment, text)
     if re.search(r"\[\[[^\d\[]|\[\[\d[^\]]{3}", text):
         text = _WIKILINK.sub(_wikilink, text)
+    if "$" in text:
+        text = _FORMULA.sub(_formula, text)
     return _Reader(text).read()
 
 

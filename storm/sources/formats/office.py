@@ -16,7 +16,6 @@ _PREPARE = {
     "odt": open_document.prepare,
     "ods": open_document.prepare,
     "odp": open_document.prepare,
-    "epub": epub.prepare,
 }
 _FOLDERS = ("word/", "xl/", "ppt/", "META-INF/container")
 _DAMAGED = "it is damaged. Save it again from the program that made it."
@@ -26,6 +25,8 @@ def read(data: bytes) -> Reading:
     try:
         package = Package(data)
         kind = anydoc.format_from_bytes(data)
+        if kind == "epub":
+            return epub.read(package)
         if kind is None or kind not in _PREPARE:
             if any(name.startswith(_FOLDERS) for name in package.names):
                 raise SourceError(_DAMAGED)
@@ -39,6 +40,4 @@ def read(data: bytes) -> Reading:
     reading = convert(prepared, kind)
     # The two Python libraries invent these for a file that was given no title.
     title = "" if title in ("Word Document", "PowerPoint Presentation") else title
-    return known._replace(
-        blocks=reading.blocks, title=known.title or reading.title or title, date=known.date or date
-    )
+    return known._replace(blocks=reading.blocks, title=reading.title or title, date=date)

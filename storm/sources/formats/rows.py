@@ -139,7 +139,7 @@ def rows_in(grid: Grid, depth: int) -> Iterator[tuple[int, str]]:
     columns, group = _names(grid[:depth]), ""
     for at in range(depth, len(grid)):
         cells = grid[at]
-        if cells in grid[:depth] or not any(cells):
+        if cells in grid[:depth] or not any(cell.strip("-–—") for cell in cells):
             continue
         if len(cells) > 1 and len(set(cells)) == 1 and _shape(cells[0]) == "words":
             group = f"{cells[0].rstrip(':')}; " if len(cells[0]) < 100 else ""  # over the next rows

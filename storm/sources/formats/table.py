@@ -152,4 +152,6 @@ def blocks_of(records: Iterable[Record], heading: str = "") -> Iterator[Block]:
 
 def read(data: bytes) -> Reading:
     text = re.sub(r"\A\"?sep=.\"?(?=\n)", "", text_of(data))
+    if text.startswith("```"):  # copied from a chat, with its fence
+        text = re.sub(r"(?m)^```\w*$", "", text)
     return Reading(list(blocks_of(_quoted(text))))

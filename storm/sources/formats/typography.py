@@ -45,6 +45,8 @@ _PRIVATE = re.compile("[\uf020-\uf0ff]")
 _INSIDE = f"[^{RAISED}{LOWERED}{END}]*+"
 _SHIFTED = re.compile(f"([{RAISED}{LOWERED}])({_INSIDE}){END}")
 _NEIGHBOURS = re.compile(f"([{RAISED}{LOWERED}]){_INSIDE}{END}(?:\\1{_INSIDE}{END})+")
+_STACKED = re.compile(rf"{RAISED}(\d+){END}([/⁄]?){LOWERED}(\d+){END}")
+_RUN_THROUGH = re.compile(rf"(?<=[\w=] ){PICTURE}(?= ?[a-z%]|[.,;])")
 _SHORT_WORD = re.compile(r"\b(?!sec|min|mol|sin|cos|tan|log|chi)[^\W\d_]{3}$")  # and no unit
 _ELEMENT = re.compile(r"(?:[HBCNOFPSKU]|I(?! )|Li|Be|Na|Cl|Ar|Ca|Fe|Co|Sr|Tc|Cs|Pb|R[an]|Th|Pu)\b")
 _TEX_FRAME = re.compile(r"\\(?:begin|end)\{equation\*?\}|\\label\{[^{}]*\}")
@@ -90,7 +92,8 @@ def formula(tex: str) -> str:
     return f"`{tex}`" if re.search(r"[\\{}]", plain) else plain.replace("µ ", "µ")
 
 
-def _raised(before: str, mark: str, after: str) -> str:
+def raised(before: str, mark: str, after: str) -> str:
+    """As `marks.raised`, where the text that follows is known too."""
     if mark in ("o", "0") and re.match(r" ?[CF]\b", after):
         return "°"
     if not before[-1:].strip() and after[:1].isalpha() and not _ELEMENT.match(after):
@@ -107,7 +110,7 @@ def settle(text: str) -> str:
         before = match.string[max(0, match.start() - 30) : match.start()]
         after = match.string[match.end() : match.end() + 4]
         mark = match[2].strip()
-        said = _raised(before, mark, after) if match[1] == RAISED else marks.lowered(before, mark)
+        said = raised(before, mark, after) if match[1] == RAISED else marks.lowered(before, mark)
         # Figures on both sides would otherwise run together.
         apart = match[2][-1:].isspace() or (after[:1].isdigit() and before[-1:].strip())
         return f"{said} " if apart else said
@@ -119,8 +122,18 @@ def settle(text: str) -> str:
 
     text = re.sub(f"\\s?{GONE}", "", text)
     text = _NEIGHBOURS.sub(lambda match: match[0].replace(END + match[1], ""), text)
+    # With no stroke between them, the two figures may be a fraction, or a power and an index.
+    text = _STACKED.sub(lambda match: f" {match[1]}/{match[3]}" if match[2] else HOLE, text)
     text = re.sub(f"[{RAISED}{LOWERED}{END}]", "", _SHIFTED.sub(meaning, text))
     return re.sub(f"{PICTURE}[\\s{PICTURE}]*", picture, text)
+
+
+def on_one_line(text: str) -> str:
+    """A page's text. Pages are full of icons, so a picture is a hole only in a word's place."""
+    text = " ".join(text.split())
+    if PICTURE in text:
+        return " ".join(_RUN_THROUGH.sub(HOLE, text).replace(PICTURE, " ").split())
+    return text
 
 
 def with_plans(reading: Reading) -> Reading:

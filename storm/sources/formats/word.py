@@ -37,6 +37,26 @@ class _Styles:
         return {**base, **_look(style.find("{*}rPr")), "name": name}
 
 
+def _task_lists(package: Package, main: str) -> set[tuple[str, str]]:
+    """Each list and level whose bullet is an empty box."""
+    parts = list(map(package.xml, package.related(main, "numbering").values()))
+    levels = {
+        attribute(kind, "abstractNumId"): [
+            attribute(level, "ilvl")
+            for level in kind.iterfind("{*}lvl")
+            if attribute(level.find("{*}lvlText"), "val") == "☐"
+        ]
+        for part in parts
+        for kind in part.iterfind("{*}abstractNum")
+    }
+    return {
+        (attribute(numbered, "numId"), level)
+        for part in parts
+        for numbered in part.iterfind("{*}num")
+        for level in levels.get(attribute(numbered.find("{*}abstractNumId"), "val"), ())
+    }
+
+
 def _text(part: Any, font: str) -> str | None:
     """What a part of a run shows, or None if anydoc is to read it."""
     match name_of(part):
@@ -77,7 +97,7 @@ def _prepare_run(run: Any, look: Look) -> str:
     return said
 
 
-def _prepare_part(root: Any, styles: _Styles) -> None:
+def _prepare_part(root: Any, styles: _Styles, task_lists: set[tuple[str, str]]) -> None:
     w = root.tag.partition("}")[0] + "}"  # equations have runs too, in another namespace
     for ruby in list(root.iter(f"{w}ruby")):
         for run in ruby.findall(f"{w}rubyBase//{w}r"):
@@ -93,6 +113,10 @@ def _prepare_part(root: Any, styles: _Styles) -> None:
             if next(run.iterancestors(f"{w}p")) is paragraph:  # and not in a text box
                 own = _look(run.find(f"{w}rPr"))
                 said += _prepare_run(run, {**style, **styles.look(own.get("rStyle", "")), **own})
+        number, level = (paragraph.find(f"{w}pPr/{w}numPr/{w}{it}") for it in ("numId", "ilvl"))
+        if said and (attribute(number, "val"), attribute(level, "val", "0")) in task_lists:
+            first = next(paragraph.iter(f"{w}t"))
+            first.text = f"☐ {first.text}"
         if style.get("name", "").startswith("toc") or _CONTENTS.search(said.strip()[-20:]):
             for text in paragraph.iter(f"{w}t"):
                 text.text = ""
@@ -102,7 +126,7 @@ def _prepare_part(root: Any, styles: _Styles) -> None:
 
 def prepare(package: Package) -> Reading:
     main = package.main()
-    styles = _Styles(package, main)
+    styles, task_lists = _Styles(package, main), _task_lists(package, main)
     for name in (main, *package.related(main, "footnotes", "endnotes").values()):
-        _prepare_part(package.xml(name), styles)
+        _prepare_part(package.xml(name), styles, task_lists)
     return Reading([])
