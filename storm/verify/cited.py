@@ -131,7 +131,7 @@ def _sentences(block: Block, ours: bool) -> Iterator[tuple[str, int, list[Citati
         found = text.find(part, position)
         line += text.count("\n", position, found)
         position = found + len(part)
-        pieces = [piece.rstrip(" ") for piece in part.split(SLOT)]
+        pieces = [piece.rstrip(" \xa0\u202f") for piece in part.split(SLOT)]
         plain, offsets = "".join(pieces), list(accumulate(map(len, pieces[:-1])))
         flat = plain.replace("\n", " ")
         whole = block.label or (ours and SLOT not in part.rstrip(SLOT))

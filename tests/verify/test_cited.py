@@ -144,3 +144,8 @@ def test_any_markup_gives_clean_statements(text):
         assert statement.text == " ".join(statement.text.split()) != ""
         assert "\ue000" not in statement.text
         assert 1 <= statement.line <= text.count("\n") + 1
+
+
+def test_a_marker_takes_a_no_break_space_along():
+    (statement,) = read_cited("It is 41 m high\xa0[1].\n\n[1] https://example.org/a").statements
+    assert (statement.text, statement.targets) == ("It is 41 m high.", ("https://example.org/a",))
