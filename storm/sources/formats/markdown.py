@@ -263,7 +263,7 @@ class _Reader:
         opened: list[tuple[int, str]] = []
         for event, place in self.events:
             kind, value = (event, None) if isinstance(event, str) else event.popitem()
-            name = next(iter(value)) if isinstance(value, dict) else value
+            name: Any = next(iter(value)) if isinstance(value, dict) else value
             if kind == "Rule":
                 self.end_paragraph()
                 continue
