@@ -15,7 +15,7 @@ from storm.core.words import words
 from storm.lm.models import Backends, Models
 from storm.retrieval.index import Index
 from storm.retrieval.library import SURVEYED
-from storm.retrieval.protocol import Retriever
+from storm.retrieval.protocol import WebRetriever
 from storm.retrieval.shelf import Shelf, open_shelf
 from storm.retrieval.web import web_retrievers
 from storm.runs.folder import Run
@@ -144,7 +144,7 @@ async def _partly_read(
 
 def _web(
     run: Run, sources: Sequence[Source], settings: Settings, fetcher: Fetcher, progress: Progress
-) -> list[Retriever]:
+) -> list[WebRetriever]:
     """A run that kept off the web, as one with private sources does, stays off it."""
     if not (settings.retrievers or any(s.source_type == "web" and not s.named for s in sources)):
         return []
@@ -157,8 +157,12 @@ def _web(
 class _Dispensable:
     """Without the search's key, a follow-up warns and makes do with what the run has read."""
 
-    def __init__(self, search: Retriever) -> None:
+    def __init__(self, search: WebRetriever) -> None:
         self.name, self._search = search.name, search
+
+    @property
+    def failure(self) -> SourceError | None:
+        return self._search.failure
 
     async def search(self, query: str, limit: int) -> list[Passage]:
         try:

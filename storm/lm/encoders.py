@@ -136,7 +136,8 @@ class Deberta(Bert):
         rows = span + np.sign(distance) * (np.minimum(size, near) + np.ceil(share * (near - 1)))
         places = np.arange(length)
         by_distance: NDArray[np.intp] = rows.clip(0, 2 * span - 1).astype(np.intp)
-        return by_distance[places[:, None] - places + length - 1]
+        buckets: NDArray[np.intp] = by_distance[places[:, None] - places + length - 1]
+        return buckets
 
     def _attend(self, name: str, states: Floats) -> Floats:
         parts = (f"{name}.{part}_proj" for part in ("query", "key", "value"))

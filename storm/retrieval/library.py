@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from storm.core.errors import SourceError
 from storm.core.progress import Progress
@@ -11,11 +10,8 @@ from storm.core.settings import Settings
 from storm.core.urls import allowed, canonical
 from storm.core.words import terms
 from storm.evidence.quotes import locate
-from storm.retrieval.protocol import Retriever
+from storm.retrieval.protocol import Retriever, WebRetriever
 from storm.retrieval.shelf import Shelf
-
-if TYPE_CHECKING:
-    from storm.retrieval.search import WebSearch
 
 SURVEYED = 15_000  # passages read from one source before any question is asked
 PASSAGES = 20  # from one source for one query
@@ -31,7 +27,7 @@ class Library:
         topics: Sequence[str],
         named: Sequence[Source],
         shelves: Sequence[Shelf],
-        web: Sequence["WebSearch"],
+        web: Sequence[WebRetriever],
         settings: Settings,
         progress: Progress,
     ) -> None:
@@ -90,7 +86,7 @@ class Library:
         return bool(self._web)
 
     async def part(
-        self, focus: str, source_ids: Collection[str] | None, web: Sequence["WebSearch"] | None
+        self, focus: str, source_ids: Collection[str] | None, web: Sequence[WebRetriever] | None
     ) -> "Library":
         """A surveyed library that shares no state with this one. None stands for all it has."""
         shelves = [
@@ -115,7 +111,7 @@ class Library:
         self.queries.extend(part.queries)
         self.add((id_ if id_ in shelved else None, p) for p, id_ in part.material.items())
 
-    def search_in(self, shelves: Sequence[Shelf], web: Sequence[Retriever]) -> None:
+    def search_in(self, shelves: Sequence[Shelf], web: Sequence[WebRetriever]) -> None:
         """Let a library that was loaded from a run look further."""
         self._shelves, self._web = shelves, web
 
@@ -129,6 +125,7 @@ class Library:
     async def search(self, queries: Sequence[str]) -> list[Hit]:
         """What the queries find. Only `add` makes it material, in the caller's order."""
         self.queries.extend(queries)
+        local: list[tuple[Retriever, str | None, int]]
         local = [(s, s.source.source_id, PASSAGES) for s in self._shelves]
         searches = [
             self._search(retriever, source_id, query, limit)

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from storm.core.errors import SourceError
 from storm.core.records import Passage
 
 
@@ -15,4 +16,11 @@ class Retriever(Protocol):
         `limit` best pages, and the caller ranks them. No hits is an empty list; a failed search
         raises `SourceError`; a missing or wrong key raises `UsageError` or `StormError`.
         """
+        ...
+
+
+class WebRetriever(Retriever, Protocol):
+    @property
+    def failure(self) -> SourceError | None:
+        """That of the latest search, if it failed."""
         ...

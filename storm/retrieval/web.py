@@ -11,7 +11,7 @@ from storm.retrieval import exa
 from storm.retrieval.arxiv import Arxiv
 from storm.retrieval.exa_mcp import ExaMcp
 from storm.retrieval.keyless import Keyless
-from storm.retrieval.protocol import Retriever
+from storm.retrieval.protocol import WebRetriever
 from storm.retrieval.search import Engine, WebSearch, has_answered
 from storm.retrieval.searxng import Searxng
 from storm.sources.fetch import Fetcher
@@ -19,7 +19,7 @@ from storm.sources.fetch import Fetcher
 
 def web_retrievers(
     settings: Settings, steps: Steps, fetcher: Fetcher, progress: Progress, rechecking: bool = False
-) -> list[Retriever]:
+) -> list[WebRetriever]:
     return [
         WebSearch(
             name,
