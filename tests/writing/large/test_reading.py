@@ -17,7 +17,8 @@ def test_a_namesake_is_set_aside_and_the_reader_is_told(research, model):
             "set_aside": sharing(numbered(request, "Pages"), "Chicago"),
         }
     )
-    research.succeeds()
+    [warning] = research.succeeds()["warnings"]
+    assert warning.startswith("Set aside as no source on the subject: docs/train.md.")
     assert ["Chicago" in request.user for request in model.requests].count(True) == 1
     assert all("A message queue." in request.user for request in research.asked("notes"))
     assert "Chicago" not in research.text and assumption in research.text
