@@ -24,9 +24,9 @@ text up to date: correct or cut every sentence and sample that they show to be n
 and add what a reader of this page must now know. Keep the lead and the problem section true to \
 the body."""
 ON_CODE = f""" Tell a removal or deprecation with its release and with what to write instead. \
-Show a new example where a way of use has none. Compare the docs with the code: where they say something \
-that it shows to be false, follow the code, and tell both sides, naming the document, only under \
-"{CODE_CONFLICTS}"."""
+Show a new example where a way of use has none. Compare the docs with the code: where they say \
+something that it shows to be false, follow the code, and tell both sides, naming the document, \
+only under "{CODE_CONFLICTS}"."""
 
 
 def echoes(said: Sequence[Line], reworded: Sequence[tuple[Evidence, Evidence]]) -> set[int]:

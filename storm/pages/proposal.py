@@ -20,7 +20,7 @@ from storm.core.steps import Steps
 from storm.core.words import shorten
 from storm.lm.models import Backends, Models
 from storm.pages.checkout import Checkout
-from storm.pages.config import LOCKS, Project
+from storm.pages.config import Project
 from storm.pages.gather import parsed
 from storm.retrieval.repository import Repository
 from storm.retrieval.repository_map import outline
@@ -61,7 +61,7 @@ def read_repository(settings: Settings) -> dict[str, Sequence[Passage]]:
     pages: dict[str, Sequence[Passage]] = {}
     for name in checkout.names("."):
         with suppress(SourceError):
-            document = None if name.startswith(f"{LOCKS}/") else parsed(checkout, name)
+            document = parsed(checkout, name)
             pages |= {name: document.passages} if document and document.passages else {}
     return pages
 

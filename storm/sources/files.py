@@ -22,7 +22,7 @@ _KEY_FILE = re.compile(
     re.I,
 )
 # What a folder holds beside its documents: passed over without a warning.
-_HIDDEN_OR_INSTALLED = re.compile(r"[.].*|node_modules|__pycache__")
+_HIDDEN_OR_INSTALLED = re.compile(r"[.].*|node_modules|__pycache__|storm\.lock")
 _NOT_A_DOCUMENT = re.compile(
     r"~\$.*|.*~|thumbs\.db|desktop\.ini|storm\.toml"
     r"|.*\.lock|.*[.-]lock\.(json|yaml)|.*\.min\.(js|css)"

@@ -40,6 +40,9 @@ STEPS = {
     "You are a strict encyclopedia editor": "proofread",
     "Revise this text": "rewrite",
     "Choose quotes": "choose",
+    "Plan a wiki": "wiki",
+    "Writers prepare one page on a codebase": "inquiries",
+    "Choose the one or two diagrams": "draw",
     "Advise the colleague": "advise",
     "Each numbered piece of advice": "weigh",
 }
@@ -267,6 +270,23 @@ class Scribe:
 
     def choose(self, request):
         return {"chosen": [int(n) for n in re.findall(r"(?m)^(\d+)\. ", request.user)]}
+
+    def wiki(self, request):
+        pages = [{"topic": topic, "about": f"All on {topic}."} for topic in ("Overview", "Design")]
+        return {"pages": pages, "sources": []}
+
+    def inquiries(self, request):
+        """The first writer opens every file on the map."""
+        files = re.findall(r"(?m)^([\w/]+\.\w+)(?::|$)", request.user)
+        return {
+            "questions": [
+                {"writer": n, "question": f"What of part {n}?", "open": files, "search": ""}
+                for n in numbered(request, "Writers")
+            ]
+        }
+
+    def draw(self, request):
+        return {"diagrams": []}
 
     def advise(self, request):
         return {"verdict": [], "steps": [], "risks": [], "unknown": []}

@@ -8,6 +8,7 @@ import pytest
 
 from storm.core.paths import shipped
 from storm.pages import checkout
+from tests.mocks.scribe import numbered
 
 ISOLATED = """
 import sys
@@ -113,7 +114,12 @@ def test_generated_pages_are_never_sources(built, storm, model):
     assert not model.requests and storm("build", "--check").code == 0
 
 
-def test_in_a_large_source_a_page_follows_only_what_bears_on_it(wiki, storm, monkeypatch):
+def test_in_a_large_source_a_page_follows_only_what_bears_on_it(wiki, storm, model, monkeypatch):
+    def screen(request):
+        menus = [n for n, page in numbered(request, "Pages").items() if "canteen" in page]
+        return model.scribe.screen(request) | {"set_aside": menus}
+
+    model.scribe.steps["screen"] = screen
     monkeypatch.setattr(checkout, "SMALL", 3)
     wiki.restore({f"docs/menu{n}.md": b"The canteen serves soup on Fridays." for n in range(3)})
     assert storm("build").code == 0

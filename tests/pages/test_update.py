@@ -96,7 +96,8 @@ def test_an_irrelevant_edit_leaves_the_page_alone(built, storm, model, monkeypat
     assert storm("build", "--check").code == 0
 
 
-def test_new_material_joins_the_section_that_cites_its_neighbours(built, storm):
+def test_new_material_joins_the_section_that_cites_its_neighbours(built, storm, monkeypatch):
+    monkeypatch.setenv("STORM_MODEL_SIZE", "small")  # a large model chooses the place itself
     neighbour = "The Zephyr server listens on port 9443."
     built.edit("docs/design.md", neighbour, f"{neighbour} It also accepts 300 clients at once.")
     built.edit("docs/operations.md", "## Limits\n", "## Limits\n\nZephyr keeps 12 replicas.\n")

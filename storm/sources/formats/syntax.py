@@ -176,6 +176,9 @@ def is_whole(code: str, url: str, name: str) -> bool:
     if not language or code.startswith(">>>"):
         return True
     root = tree(code, language)
+    if root.has_error and "." in name:  # in some languages a method parses only in its class
+        inside = _descendants(tree(f"class C {{\n{code}\n}}", language))
+        root = next((node for node in inside if node.type == "class_body"), root)
     if root.has_error or not root.named_children or any(imports(code, language)):
         return False
     found = defined(root.named_children[-1], with_values=True)
