@@ -144,7 +144,7 @@ def mapped(files: int) -> str:
     for path in paths:
         write_atomic(path.relative_to(installed), path.read_bytes())
     size = sum(path.stat().st_size for path in paths) / 2**20
-    return f"| {files:,} | {size:.0f} | {measured(sys.executable, '-c', MAP)} |"
+    return f"| {files:,} | {size:.0f} | {measured(sys.executable, '-P', '-c', MAP)} |"
 
 
 def main() -> None:

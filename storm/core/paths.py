@@ -16,6 +16,7 @@ ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
 )
+_PLAIN = bytes(range(32, 127)) + b"\t\r\n"
 
 
 def _named_by(variable: str) -> Path | None:
@@ -42,6 +43,8 @@ def shipped(folder: str) -> Path:
 
 
 def encoding_of(data: bytes) -> str | None:
+    if data and not data.translate(None, _PLAIN):  # as most files are, and detecting is slow
+        return "utf-8"
     import chardet
 
     return chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]

@@ -18,6 +18,7 @@ from storm.pages.changes import Changes
 from storm.pages.lock import FOUND, Seen, Sources
 from storm.pages.material import Material
 from storm.pages.remote import found_documents, seen_remotely
+from storm.pages.removals import without_removed
 from storm.pages.revise import Reviser, Staff
 from storm.retrieval.library import Library
 from storm.retrieval.shelf import Shelf
@@ -91,10 +92,23 @@ class Composer:
     async def __call__(self, order: Order, progress: PageProgress) -> Delivery:
         try:
             if order.article is None:
-                return await self._write(order, progress)
-            return await self._revise(order, order.article, progress)
+                delivery = await self._write(order, progress)
+            else:
+                delivery = await self._revise(order, order.article, progress)
+            if delivery.article:
+                delivery.article = await self._current(order, delivery.article, progress)
+            return delivery
         except StormError as error:
             return Delivery(usage=progress.usage, error=error)
+
+    async def _current(self, order: Order, article: Article, progress: Progress) -> Article:
+        documents = (each for read in order.material.documents.values() for each in read.values())
+        fewer = without_removed(article, (p for each in documents for p in each.passages))
+        if fewer is article:
+            return article
+        steps = Steps(Path(order.settings.runs_dir) / "updates")
+        size = await Models(order.settings, steps, self._backends, progress).size("article")
+        return fewer if size == "small" else article
 
     async def _shelf(self, source: Source, material: Material) -> Shelf:
         read = material.documents[source.uri]

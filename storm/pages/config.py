@@ -89,7 +89,7 @@ class Project:
     @cached_property
     def _wikis(self) -> dict[frozenset[str], list[Page]]:
         wikis: dict[frozenset[str], list[Page]] = {}
-        for page in (page for page in self.pages if page.about):
+        for page in sorted((page for page in self.pages if page.about), key=lambda p: p.place):
             wikis.setdefault(frozenset(page.settings.sources), []).append(page)
         return wikis
 

@@ -200,14 +200,17 @@ def storyboard(article: Article, references: References) -> Iterator[Topic | Tab
     def having(*roles: str) -> list[Section]:
         return [section for section in article.sections if section.role in roles]
 
-    yield from _problem(article.problem)
-    overview = _told("Overview", [Section(heading="", blocks=article.lead)])
+    # A report that decides opens with its answer. Its steps and risks take the place of the
+    # findings and the further research that are otherwise picked by code.
+    decides = any(point.inference for point in _points(article.lead))
+    problem, title = _problem(article.problem), "The Answer" if decides else "Overview"
+    overview = _told(title, [Section(heading="", blocks=article.lead)])
     notes = [Point(f"Note: {note}", "aside", depth=1) for note in article.notes]
     if overview and isinstance(overview[0], Topic):
         overview[0].points.extend(notes)
     else:
         overview.append(Topic("Overview", notes))
-    yield from overview
+    yield from [*overview, *problem] if decides else [*problem, *overview]
     if article.infobox:
         yield from _exhibits(article.infobox, "Key Facts")
     body = having("body", "question", "problem")
@@ -215,14 +218,15 @@ def storyboard(article: Article, references: References) -> Iterator[Topic | Tab
         confidence = [Point(f"Confidence: {section.confidence}", "aside")]
         yield from _told(section.heading, [section], confidence if section.confidence else [])
     findings = _told("Key Findings", having("findings"), whole=True)
-    yield from findings or [Topic("Key Findings", _best_supported(body), whole=True)]
+    picked = [] if decides else _best_supported(body)
+    yield from findings or [Topic("Key Findings", picked, whole=True)]
     for section in having("contradictions"):
         yield from _told(section.heading, [section], whole=True)
     gaps = [Point(gap) for gap in article.gaps] or [Point("The research recorded none.", "aside")]
     questions = _told("Open Questions", having("gaps"), whole=True)
     yield from questions or [Topic("Open Questions", gaps, whole=True)]
-    steps = [Point(step) for step in _further_research(article)]
-    yield Topic(
-        "Further Research", steps or [Point("The evidence suggests no next step.", "aside")]
-    )
+    if not decides:
+        steps = [Point(step) for step in _further_research(article)]
+        none = [Point("The evidence suggests no next step.", "aside")]
+        yield Topic("Further Research", steps or none)
     yield from _back_matter(article, references)

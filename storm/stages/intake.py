@@ -28,8 +28,9 @@ class Doubt(Record):
 
 class PlanResearch(dspy.Signature):
     """Plan research: split the request into short sub-questions in its own words, one for each \
-party or thing that it asks about. Its depth is deep, unless a single date, name or figure answers \
-it. An ambiguity is blocking if the subject can't be known without asking."""
+party or thing that it asks about. If it asks for a choice, ask instead for the facts that decide \
+it, the weightiest first. Its depth is deep, unless a single date, name or figure answers it. \
+An ambiguity is blocking if the subject can't be known without asking."""
 
     request: str = dspy.InputField()
     context: str = dspy.InputField()

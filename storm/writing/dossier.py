@@ -31,6 +31,7 @@ from storm.runs.folder import Run
 from storm.sources.formats.syntax import NAME
 
 FAREWELL = re.compile(r"thank you so much for your help", re.IGNORECASE)  # ends a dialogue
+_DIGITS = re.compile(r"\b\d+")
 BEFORE, AFTER = 18, 6  # words around a quote: what it points at mostly stands before it
 
 
@@ -217,9 +218,10 @@ class Dossier:
         spans = re.findall("`([^`]+)`", text) if self.is_code else []
         names = self.repository.names if spans else ()
         defined = [item.heading for item in evidence if item.heading and is_parsed(item.url)]
+        digits = set(_DIGITS.findall(" ".join(item.quote for item in evidence))) if spans else set()
         return Claim(
             # The judge rules on how names are put together, but no figure may come in this way.
-            vouched=tuple(span for span in spans if not re.search(r"\b\d", span)),
+            vouched=tuple(span for span in spans if digits.issuperset(_DIGITS.findall(span))),
             unknown=tuple(n for span in spans for n in NAME.findall(span) if n not in names),
             text=text,
             quotes=tuple(item.quote for item in evidence),
@@ -243,7 +245,9 @@ class Dossier:
         before = "".join(split_sentences(before[-600:])[-1:])
         after = "".join(split_sentences(after[:600])[:1])
         own = {other.quote for other in cited}
-        words = [] if before in own else before.split()
+        # The lines before a piece of code are long, and its heading already says where it stands.
+        is_code = item.kind == "code" and is_parsed(item.url)
+        words = [] if before in own or is_code else before.split()
         room = 24 if OVERTAKEN in item.heading else 8
         heading = f"[{shorten(item.heading, room)}] " if item.heading not in item.title else ""
         return Surroundings(

@@ -8,6 +8,7 @@ from storm.core.records import OVERTAKEN, Evidence
 from storm.core.tree import Bullets, Confidence, Contradiction, Section, Sentence
 from storm.core.urls import host_of
 from storm.core.words import split_sentences
+from storm.retrieval.repository import is_parsed
 
 CODE_CONFLICTS = "Where the docs and the code disagree"
 
@@ -22,11 +23,13 @@ def confidence(
     """Counted, never asked of a model: the independent `origins` of its quotes, less a dispute.
 
     An entry that a later release undid counts for nothing, and the same words count once.
+    Where docs and code disagree the code is right, so that is no dispute.
     """
     origins = {item: at for item, at in origins.items() if OVERTAKEN not in item.heading}
     if not answer:
         return "none"
-    if not origins or any(side in origins for each in contradictions for side in each.sides):
+    disputes = [c.sides for c in contradictions if not any(is_parsed(s.url) for s in c.sides)]
+    if not origins or any(side in origins for sides in disputes for side in sides):
         return "low"
     return (
         "medium" if len(set({e.quote: at for e, at in origins.items()}.values())) == 1 else "high"

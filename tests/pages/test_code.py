@@ -187,3 +187,20 @@ def test_an_agents_build_reports_the_pages_of_its_earlier_rounds_too(code, storm
     assert finished_early[-1] and [page["state"] for page in outcome.json["pages"]] == ["built"] * 2
     assert outcome.json["usage"]["calls"] == sum(map(len, rounds))
     assert {page["state"] for page in command().json["pages"]} == {"fresh"}
+
+
+@pytest.mark.parametrize(("size", "stays"), [("small", False), ("large", True)])
+def test_only_a_large_model_may_name_what_a_release_removed(code, storm, model, size, stays):
+    code.restore({"docs/CHANGELOG.md": b"# Changes\n\n## 1.0\n\n* First.\n"})
+    assert storm("build").code == 0
+    code.edit("docs/CHANGELOG.md", "## 1.0", "## 2.0\n\n* Removed `hosts`.\n\n## 1.0")
+    model.scribe.steps["choose"] = {"chosen": []}
+    assert storm("build", "--model-size", size).code == 0
+    assert ("takes `hosts`" in code.page.read_text()) == stays and code.line("into bytes")
+
+
+def test_an_expert_is_shown_the_constants_of_what_it_opens(code, storm, model):
+    asked = {"writer": 1, "question": "How is it sent?", "open": ["send"], "search": "lost"}
+    model.scribe.steps["inquiries"] = {"questions": [asked]}
+    storm("build")
+    assert "TIMEOUT = 5.0" in next(r.user for r in model.requests if step_of(r) == "notes")

@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from packaging.version import InvalidVersion, Version
 
-from storm.core.records import OVERTAKEN
+from storm.core.records import OVERTAKEN, Passage
 from storm.sources.formats.blocks import Block
 
 RELEASE = "Release "  # opens the heading of each entry
+RECENT = 6  # releases
 
 _FILE = re.compile(r"change-?(?:log|s)|history|news|release", re.IGNORECASE)
 _RELEASE = re.compile(r"\W*(?:[\w@/-]+[ @])?v?(\d+(?:\.\d+)+(?:[-.]?[a-z]+\.?\d*)?)\b", re.I)
@@ -31,31 +32,50 @@ def _releases(lines: Sequence[str]) -> dict[int, tuple[Version, str]]:
     return found
 
 
+def _gone(entries: Iterable[tuple[Version, Block | Passage]]) -> dict[str, Version]:
+    removed: dict[str, Version] = {}
+    last_named: dict[str, Version] = {}
+    for version, entry in entries:
+        for name in _IDENTIFIER.findall(entry.text):
+            last_named[name] = max(version, last_named.get(name, version))
+        # Of several names the first is what went: the others are its owner or its successor.
+        opening = entry.text.partition(". ")[0]
+        if _REMOVED.search(f"{entry.heading.partition(OVERTAKEN)[0]} {opening}"):
+            for name in _IDENTIFIER.findall(opening)[:1]:
+                removed[name] = max(version, removed.get(name, version))
+    # What a still later entry names has lost only a part, or has come back.
+    return {name: version for name, version in removed.items() if version == last_named[name]}
+
+
+def release_of(heading: str) -> Version | None:
+    named = heading.startswith(RELEASE) and _RELEASE.match(heading.removeprefix(RELEASE))
+    try:
+        return Version(named[1]) if named else None
+    except InvalidVersion:
+        return None
+
+
+def lately_removed(passages: Iterable[Passage]) -> dict[str, Version]:
+    """Each name with the release that took it. An older name has often found a new use."""
+    entries = [(version, each) for each in passages if (version := release_of(each.heading))]
+    recent = sorted({version for version, _ in entries})[-RECENT:]
+    return {name: version for name, version in _gone(entries).items() if version in recent}
+
+
 def with_releases(blocks: Sequence[Block], text: str, file_name: str) -> Sequence[Block]:
     if not _FILE.match(file_name) or not (releases := _releases(text.split("\n"))):
         return blocks
     starts = list(releases)
     places = [bisect_left(starts, block.line or 0) for block in blocks]
     own = [releases[starts[place - 1]] if place else None for place in places]
-    removed: dict[str, Version] = {}
-    last_named: dict[str, Version] = {}
-    for block, release in zip(blocks, own, strict=True):
-        if not release:
-            continue
-        for name in _IDENTIFIER.findall(block.text):
-            last_named[name] = max(release[0], last_named.get(name, release[0]))
-        # Of several names the first is what went: the others are its owner or its successor.
-        if _REMOVED.search(f"{block.heading} {block.text.partition('. ')[0]}"):
-            for name in _IDENTIFIER.findall(block.text.partition(". ")[0])[:1]:
-                removed[name] = max(release[0], removed.get(name, release[0]))
+    gone = _gone((release[0], block) for block, release in zip(blocks, own, strict=True) if release)
 
     def heading(block: Block, version: Version, title: str) -> str:
         is_own = bool(_RELEASE.match(block.heading))
         named = RELEASE + title + f": {block.heading}" * (not is_own and bool(block.heading))
         for name in _IDENTIFIER.findall(block.text):
-            # What a still later entry names has lost only a part, or has come back.
-            if version < removed.get(name, version) == last_named[name]:
-                return f"{named}{OVERTAKEN}{removed[name]} removed `{name}`"
+            if version < gone.get(name, version):
+                return f"{named}{OVERTAKEN}{gone[name]} removed `{name}`"
         return named
 
     return [

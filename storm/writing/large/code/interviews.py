@@ -11,8 +11,9 @@ from storm.core.records import Passage, Record
 from storm.core.together import together
 from storm.core.words import shorten, words
 from storm.retrieval.excerpts import Excerpt, Excerpts, Piece
+from storm.retrieval.repository import Repository, Symbol, is_parsed
 from storm.retrieval.repository_map import differences, opened, outline
-from storm.sources.formats.releases import RELEASE
+from storm.sources.formats.releases import RECENT, RELEASE
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dialogue, Dossier
 from storm.writing.large.dialogues import Interviews, Opening
@@ -21,9 +22,8 @@ from storm.writing.large.notes import plain
 # Characters. A line of code says less than a line of prose, so an expert reads more of it.
 READING = {"low": 8000, "medium": 11_000, "high": 14_000}
 MAP = {"low": 5000, "medium": 8000, "high": 14_000}
-NOTES = {"low": 10, "medium": 9, "high": 8}  # in one turn
-MOST_OPENED = 8
-RECENT = 6  # releases
+NOTES = {"low": 12, "medium": 10, "high": 9}  # in one turn
+MOST_OPENED, MOST_CONSTANTS = 8, 6
 SHORT = 60  # characters: so short a passage is shown again, or it would leave a hole
 
 
@@ -40,7 +40,8 @@ writer's next question, and what the expert is to read for it.
 Between them, go after what an engineer new to this code needs on the page's subject and the notes \
 so far lack, the core first: what it is for; how it is used; which files and definitions do the \
 work, and the path that a call takes through them; options, defaults and errors; what is \
-deprecated or was lately changed. Keep to this page's subject. No two questions overlap.
+deprecated or was lately changed. Keep to this page's subject, and by the last round cover every \
+part of it, with its plainest use from the docs. No two questions overlap.
 open: up to six names from the map, the most important first: a definition (`Class.method`, or \
 `path:name`), a document or its part (`path#heading`), a source file, or a folder (`src/`) for a \
 glance at each of its files. Together they give about 200 lines, so name methods rather than long \
@@ -184,6 +185,20 @@ def _is_history(dossier: Dossier, passage: Passage) -> bool:
     return passage.heading.split()[1] not in list(releases)[:RECENT]
 
 
+def _constants(repository: Repository, shown: Sequence[Passage]) -> list[Excerpt]:
+    """The one-line definitions that these lines use: a default's name tells nothing without."""
+    users = dict.fromkeys(Symbol(p.url, p.heading) for p in shown if p.heading and is_parsed(p.url))
+    used = (
+        repository.passages(target)
+        for user in users
+        for target, link in repository.links(user).items()
+        if link.passage in shown
+    )
+    short = dict.fromkeys(p for p, *more in used if not more and p.line == p.last_line)
+    new = [passage for passage in short if passage not in shown][:MOST_CONSTANTS]
+    return [Excerpt(passage.url, 0, (Piece(passage, passage.text),)) for passage in new]
+
+
 def _read_for(
     dossier: Dossier,
     excerpts: Excerpts,
@@ -202,5 +217,6 @@ def _read_for(
     taken = {excerpt.pieces[0].passage for excerpt in hand}
     room = max(size // 10, size - sum(excerpt.size for excerpt in hand))
     hand += _hand([[passage for passage in found if passage not in taken]], seen, room)
+    hand += _constants(dossier.repository, [excerpt.pieces[0].passage for excerpt in hand])
     pages = dossier.library.pages
     return [each._replace(number=pages[each.url].index(each.pieces[0].passage)) for each in hand]
