@@ -88,7 +88,7 @@ def _pieces(old: str, new: str) -> list[tuple[str, str]] | None:
 
 def _rows(found: list[diff.Change]) -> list[tuple[bool, list[tuple[str, str]]]]:
     """Whether each is a heading, and its words with their signs."""
-    rows = []
+    rows: list[tuple[bool, list[tuple[str, str]]]] = []
     for is_heading, group in groupby(found, lambda change: change.statement.is_heading):
         left = [(change.sign, change.statement.text) for change in group]
         while left:
