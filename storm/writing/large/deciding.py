@@ -22,7 +22,8 @@ GUIDANCE = {
     "what is the same either way, and what only a maintainer would notice.",
     "synthesis.take": "This is for a report. Answer a sub-question that asks for a choice or a "
     "judgement with the facts that decide it, and only from notes that are current. Give no note "
-    "to two answers. Gaps are what the reader would still need to know in order to act.",
+    "to two answers, and no answer where the notes only touch on what is asked. "
+    "Gaps are what the reader would still need to know in order to act.",
     "outline.plan": "This is a report for someone busy, whatever is said above of its sections. "
     "Put each note under the sub-question that it bears on, the weightiest first, and add at most "
     "one other section. Leave out every note that would change nothing that the reader does or "
