@@ -233,7 +233,8 @@ class _Deck:
                     self.words(paragraph, point, table.size)
                     # An empty cell would otherwise be as high as a line of the default size.
                     paragraph._p.get_or_add_endParaRPr().sz = int(table.size * self.scale) * 100
-            _write_notes(slide, self.notes([point for row in rows for point in row if point.text]))
+            said = [*topic.opening, *(point for row in rows for point in row if point.text)]
+            _write_notes(slide, self.notes(said))
 
 
 def _write_notes(slide: Any, notes: Iterable[str]) -> None:

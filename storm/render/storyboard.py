@@ -62,6 +62,7 @@ class TableTopic:
 
     title: str
     grid: Grid
+    opening: tuple[Point, ...] = ()  # what leads into it, for the notes
 
 
 def point_of(sentence: Sentence) -> Point:
@@ -103,6 +104,16 @@ def _exhibits(block: Block, title: str) -> Iterator[Topic | TableTopic]:
             yield Topic(title, [Point(block.code, "code"), *cited])
 
 
+def _announces(sentence: Sentence) -> bool:
+    return sentence.text.rstrip().endswith(":")
+
+
+def _opened(topic: Topic | TableTopic, opening: Point) -> Topic | TableTopic:
+    if isinstance(topic, TableTopic):
+        return replace(topic, opening=(opening,))
+    return replace(topic, points=[opening, *topic.points])
+
+
 def _told(
     title: str, sections: Iterable[Section], asides: Iterable[Point] = (), whole: bool = False
 ) -> list[Topic | TableTopic]:
@@ -114,10 +125,19 @@ def _told(
             for block in part.blocks:
                 heading = title if part is section else part.heading
                 caption = line(block.caption) if isinstance(block, Grid | Diagram) else ""
-                if own := list(_exhibits(block, caption or heading)):
-                    exhibits += own
-                else:
+                if not (own := list(_exhibits(block, caption or heading))):
                     prose.append(block)
+                    continue
+                # A sentence that ends in a colon goes with what it announces.
+                last = prose[-1] if prose else None
+                if (
+                    isinstance(last, Paragraph)
+                    and last.sentences
+                    and _announces(last.sentences[-1])
+                ):
+                    prose[-1] = last.model_copy(update={"sentences": last.sentences[:-1]})
+                    own[0] = _opened(own[0], replace(point_of(last.sentences[-1]), style="aside"))
+                exhibits += own
     # What storm recommends is the last thing to be left out.
     points = [replace(p, depth=-1) if p.inference else p for p in _points(prose)]
     if not points and exhibits and exhibits[0].title != title:

@@ -146,3 +146,11 @@ def test_a_theme_with_damaged_parts_is_refused():
     Path("torn.pptx").write_bytes(data)
     with pytest.raises(UsageError, match="not a PowerPoint"):
         preflight(Settings(formats=("pptx",), slides_theme="torn.pptx"))
+
+
+def test_a_sentence_that_announces_code_stands_on_its_slide():
+    said = paragraph(says("It is short.", "board"), says("Call it so:", "board"))
+    use = section("Use", said, Code(code="close()", citations=said.sentences[0].citations))
+    slides = deck(Study(article=brief(sections=(use,)))).slides
+    prose, code = (it.placeholders[1].text for it in slides if it.shapes.title.text == "Use")
+    assert "Call it so:" not in prose and code.startswith("Call it so:") and "close()" in code

@@ -72,7 +72,8 @@ def _shown(block: Block, numbers: Iterator[int]) -> str:
     if isinstance(block, Code):
         return f"code: {shorten(' '.join(block.code.split()), 25)}"
     if isinstance(block, Diagram):
-        return f"diagram: {block.caption}"
+        names = dict.fromkeys(name for a in block.arrows for name in (a.source, a.target))
+        return f"diagram, true of the sources as they are now: {block.caption} ({', '.join(names)})"
     if isinstance(block, Grid):
         rows = (" | ".join(one(cell) if cell else "" for cell in row) for row in block.rows)
         return "\n".join([f"table: {' | '.join(block.columns)}", *rows])
