@@ -1,4 +1,4 @@
-"""Cut passages into verbatim quotes that stand alone, leaving out what is never evidence."""
+"""Cut passages into verbatim quotes."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -22,41 +22,14 @@ LEANS_BACK = re.compile(
     r"|.*\b(?:s?he|they) (?:said|says|added|wrote|told|noted|explained)\b",
     re.IGNORECASE,
 )
-FURNITURE = re.compile(
-    r"\b(?:(?:we|site|website) uses? cookies|accept (?:all )?cookies|cookie (?:policy|settings)"
-    r"|privacy policy|terms of (?:use|service)|all rights reserved|(?:our|the|free) newsletters?"
-    r"|subscribe (?:now|today|to our)|sign (?:up|in) (?:now|for|to|here)|click here|read more"
-    r"|advertisement|sponsored content|affiliate (?:links?|commission)|add to (?:cart|basket)"
-    r"|free shipping|follow us|share this|skip to|enable javascript|your browser"
-    r"|opens new tab|^(?:top |bottom )?(?:left|right|above|related|previously"
-    r"|updated|middle(?=:)):? (?-i:[A-Z])"
-    r"|^(?:additional|more) information (?:on|about)|^see also\b|contributed to this (?:report"
-    r"|story)"
-    r"|ignore (?:all |any |the |your )*(?:previous |prior |above |earlier )?instructions)|©",
-    re.IGNORECASE,
-)
-# Headlines or list entries that a scraper has joined into one sentence.
-_RUN_TOGETHER = re.compile(r"[a-z][A-Z]{4,}:|^[a-z]\. |; [a-z]\. [A-Z]")
-_PHOTO_CREDIT = re.compile(r"\b(?:getty images|AP photo|(?:file )?photo(?: credit| by|:|/))", re.I)
-# An entry of a bibliography: "Ward, P. S., Brady, S. G. 2015" or "P. S. Ward, S. G. Brady, …"
-_AUTHORS = re.compile(
-    r"[^A-Za-z]*(?:[A-Z][\w'’-]+ ?,? (?:[A-Z]\.[ -]?){1,3}"
-    r" ?(?:(?:,|,? ?&|,? ?and) [A-Z][\w'’ -]+ ?, [A-Z]\.|,? ?\(?\d{4})"
-    r"|(?:(?:[A-Z]\.[ -]?){1,3}[A-Z][\w'’-]+, (?:and )?){2}|(?:[A-Z]\w+ [A-Z]{1,3}[,.] ){2})"
-)
-_BIBLIOGRAPHY = re.compile(
-    r"\W*(?:references|bibliography|(?:works|literature) cited|further reading)\W*$", re.IGNORECASE
-)
 _ENDS = re.compile(r"[.!?。！？।؟][\"'”’»)\]]*$")
 
 
 def _is_statement(sentence: str, passage: Passage) -> bool:
     count = len(words(sentence))
-    if not MIN_WORDS <= count <= MAX_WORDS or FURNITURE.search(sentence):
+    if not MIN_WORDS <= count <= MAX_WORDS:
         return False
     if sentence.rstrip("\"'”’").endswith(("?", "...", "…")) or sentence.isupper():
-        return False
-    if _RUN_TOGETHER.search(sentence) or _AUTHORS.match(sentence):
         return False
     if _ENDS.search(sentence):
         return True
@@ -66,22 +39,18 @@ def _is_statement(sentence: str, passage: Passage) -> bool:
     return (passage.kind == "item" or count >= 8) and 2 * lower >= len(tokens)
 
 
-def spans(passage: Passage) -> Iterator[tuple[int, int]]:
-    """The offsets in `passage.text` of each quote."""
+def spans(passage: Passage, whole: bool = True) -> Iterator[tuple[int, int]]:
+    """The offsets of each quote. A `whole` one includes the sentence that it leans on."""
     text = passage.text
     if passage.kind in ("code", "row"):
         if text.count("\n") < MAX_CODE_LINES and 2 <= len(words(text)) <= 2 * MAX_WORDS:
             yield 0, len(text)
         return
-    if len(text) < 500 and _PHOTO_CREDIT.search(text):
-        return
-    if _AUTHORS.match(text) or _BIBLIOGRAPHY.match(passage.heading):
-        return
     position, anchor = 0, 0
     for sentence in split_sentences(text):
         start = text.index(sentence, position)
         position = start + len(sentence)
-        if not LEANS_BACK.match(sentence) or FURNITURE.search(text[anchor:start]):
+        if not (whole and LEANS_BACK.match(sentence)):
             anchor = start
         if _is_statement(sentence, passage):
             fits = len(words(text[anchor:position])) <= MAX_WORDS
@@ -101,6 +70,11 @@ def _evidence(passage: Passage, source_id: str, quote: str) -> Evidence:
 
 def evidence_in(passage: Passage, source_id: str) -> Iterator[Evidence]:
     return (_evidence(passage, source_id, passage.text[a:b]) for a, b in spans(passage))
+
+
+def sentences_of(passage: Passage, source_id: str) -> Iterator[Evidence]:
+    """Each statement by itself, whether or not it stands alone."""
+    return (_evidence(passage, source_id, passage.text[a:b]) for a, b in spans(passage, False))
 
 
 def locate(material: Mapping[Passage, str], url: str, quote: str) -> Evidence | None:

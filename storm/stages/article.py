@@ -56,7 +56,7 @@ class ArticleStage:
             infobox=text.infobox,
             problem=text.problem,
             sections=(*text.sections, *reports.gaps(synthesis)),
-            notes=(*assumptions(asked), *filter(None, [dossier.screening.assumption])),
+            notes=(*assumptions(asked), *filter(None, [dossier.screening.assumption, *text.remarks])),
             contradictions=synthesis.contradictions,
             gaps=synthesis.gaps,
             dropped=text.dropped,

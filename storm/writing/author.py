@@ -20,6 +20,7 @@ class Manuscript(NamedTuple):
     problem: Section
     sections: tuple[Section, ...]
     dropped: tuple[Dropped, ...]
+    remarks: tuple[str, ...] = ()  # for the reader, on how it was written
 
 
 class Author(Protocol):

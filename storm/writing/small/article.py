@@ -1,37 +1,32 @@
-"""Article: each section from its own evidence, with a lead and the problem section before them."""
+"""Article: the experts' notes under their headings, after a sentence that says what it is about."""
 
-from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 
 import dspy
 
 from storm.core.editing import remark
-from storm.core.errors import UnusableReply
 from storm.core.plans import Outline, PlannedSection, Synthesis
-from storm.core.records import Evidence
+from storm.core.records import Evidence, Note
 from storm.core.together import together
-from storm.core.tree import PROBLEM_HEADING, Block, Paragraph, Section, Sentence
-from storm.core.words import terms
+from storm.core.tree import PROBLEM_HEADING, Block, Bullets, Code, Paragraph, Section, Sentence
 from storm.evidence.prose import quotation
 from storm.writing.assignment import Assignment
 from storm.writing.author import NO_PROBLEM, Manuscript
-from storm.writing.gate import Gate
-from storm.writing.small import report
-from storm.writing.small.candidates import Candidate, VariedChoice
-from storm.writing.small.infobox import Infobox
-from storm.writing.small.layout import as_blocks, told_once
-from storm.writing.small.notes import note
-from storm.writing.small.style import is_detail, is_tellable
-from storm.writing.small.themes import in_order
-from storm.writing.small.writer import Prose, Writer
+from storm.writing.dossier import Dossier
+from storm.writing.reports import conflicts_heading
+from storm.writing.small.telling import Teller
 
-SAME_POINT = 0.55  # the lead has no room for two sides of one fact
-LEAD_WORDS = {"low": 25, "medium": 70, "high": 120}
+PARAGRAPH = 3  # sentences, after which another page's begin a new one
+SMALL_MODEL = (
+    "A small language model wrote this by rewording passages of its sources, so it may leave "
+    "things out or tell them out of order."
+)
 
 
 class WriteOpening(dspy.Signature):
     """Write the first sentence of the Wikipedia article on the subject, saying what it is. Use \
-only facts from the notes."""
+only facts from the notes. Keep it short."""
 
     subject: str = dspy.InputField()
     language: str = dspy.InputField()
@@ -39,163 +34,128 @@ only facts from the notes."""
     sentence: str = dspy.OutputField()
 
 
-def _story(topic: str, logged: Sequence[Candidate]) -> frozenset[str]:
-    counts = Counter(term for candidate in logged for term in candidate.vector)
-    often = max(5, len(logged) // 25)
-    return frozenset([*terms(topic), *(term for term, n in counts.items() if n >= often)])
+EXAMPLE = dspy.Example(
+    subject="Orrin oil spill",
+    notes=["- On 4 May 1998 a tanker ran aground off Orrin, Maine, and leaked crude oil."],
+    sentence="The Orrin oil spill was a leak of crude oil from a tanker that ran aground off "
+    "Orrin, Maine, on 4 May 1998.",
+)
+
+
+def blocks_of(sentences: Sequence[Sentence], evidence: Sequence[Evidence]) -> tuple[Block, ...]:
+    """Paragraphs, with each sample of code after the sentences that stood before it."""
+    places = {item: place for place, item in enumerate(evidence)}
+    code = [Code(code=item.quote, citations=(item,)) for item in evidence if item.kind == "code"]
+    blocks: list[Block] = []
+    paragraph: list[Sentence] = []
+    pieces: list[Sentence | Code] = [*sentences, *code]
+    pieces.sort(key=lambda piece: places.get(piece.citations[-1], -1) if code else 0)
+    for (is_code, _), group in groupby(
+        pieces, lambda piece: (isinstance(piece, Code), piece.citations[-1].url)
+    ):
+        if paragraph and (is_code or len(paragraph) >= PARAGRAPH):
+            blocks.append(Paragraph(sentences=tuple(paragraph)))
+            paragraph = []
+        for piece in group:
+            blocks.append(piece) if isinstance(piece, Code) else paragraph.append(piece)
+    return (*blocks, *([Paragraph(sentences=tuple(paragraph))] if paragraph else []))
+
+
+def _prose(notes: Sequence[Note]) -> list[Note]:
+    """One note a quote, and none on code, which is shown as it is."""
+    return list({n.evidence: n for n in notes if n.evidence[0].kind != "code"}.values())
 
 
 class Composition(dspy.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.prose = Prose()
         self.open = dspy.Predict(WriteOpening)
-        self.infobox = Infobox()
+        self.open.demos = [EXAMPLE]
 
     async def aforward(
         self,
         assignment: Assignment,
-        gate: Gate,
+        teller: Teller,
+        dossier: Dossier,
         synthesis: Synthesis,
         outline: Outline,
-        definition: list[Candidate],
-        logged: Sequence[Candidate],
+        for_lead: Sequence[Evidence],
     ) -> Manuscript:
-        story = _story(assignment.topic, logged)
-        writer = Writer(self.prose, assignment, gate)
-        is_report = bool(synthesis.answers)
-        disputed = {side for each in synthesis.contradictions for side in each.sides}
-        undisputed = [c for c in logged if c.evidence.kind != "code" and c.evidence not in disputed]
-        key = self._key_facts(assignment, definition, undisputed, synthesis, outline)
-        sections, lead, infobox, problem = await together(
-            together(*(self._section(assignment, writer, p, synthesis) for p in outline.parts)),
-            self._lead(assignment, writer, [] if is_report else definition, key),
-            self.infobox.aforward(assignment, writer, definition, [] if is_report else undisputed),
-            self._problem(writer, synthesis),
+        """The first of `for_lead` says best what the subject is."""
+        key = _prose([note for item in for_lead for note in dossier.notes_on([item])])
+        pains = _prose(dossier.notes_on(synthesis.problem_evidence))
+        notes = {part: _prose(dossier.notes_for(part)) for part in outline.walk()}
+        everything = [*key, *pains, *(note for each in notes.values() for note in each)]
+        checked, opening, said = await together(
+            teller.checked(list(dict.fromkeys(everything))),
+            self._opening(assignment, teller, () if synthesis.answers else for_lead),
+            together(
+                *(teller.passing(a.sub_question, a.answer, a.evidence) for a in synthesis.answers)
+            ),
         )
-        if 3 * writer.failed_calls > max(2, writer.calls):
-            raise UnusableReply("The model gave no usable text for much of the article.")
-        for item in synthesis.overtaken:
-            writer.drop("Evidence", item.quote, "later reports give another figure")
-        problem, *sections = told_once([problem, *sections], story, writer.drop)
-        if is_report:
-            lead = report.summary(sections, synthesis.contradictions) or await self._lead(
-                assignment, writer, definition, key
-            )
-        return Manuscript(
-            lead=(Paragraph(sentences=tuple(lead)),),
-            infobox=infobox,
-            problem=problem,
-            sections=(*sections, *report.conflicts(synthesis)),
-            dropped=writer.dropped,
-        )
-
-    @staticmethod
-    def _key_facts(
-        assignment: Assignment,
-        definition: list[Candidate],
-        prose: Sequence[Candidate],
-        synthesis: Synthesis,
-        outline: Outline,
-    ) -> list[Candidate]:
-        """The quotes that most sources agree on, beside the definition."""
-        key: list[Candidate] = []
-        words = min(LEAD_WORDS[assignment.settings.effort], sum(c.length for c in prose) // 8)
-        others = (
-            c
-            for c in prose
-            if c.evidence not in synthesis.problem_evidence and is_tellable(c) and not is_detail(c)
-        )
-        # The same quote would give the same sentence twice, so another source's telling is better.
-        below = set(outline.evidence())
-        values = {
-            c: c.salience * (1 + len(c.echoes)) / (1 + 3 * (c.evidence in below)) for c in others
+        answers = {
+            answer.sub_question: (_even_handed(sentences, synthesis), answer.confidence)
+            for answer, sentences in zip(synthesis.answers, said, strict=True)
         }
-        for candidate in VariedChoice(definition).choose(values):
-            if any(candidate.likeness(other) > SAME_POINT for other in key):
-                continue
-            key.append(candidate)
-            if (words := words - candidate.length) <= 0:
-                break
-        return key
+        lead = [s for sentences, _ in answers.values() for s in sentences if s.outcome == "quoted"]
+        lead = [*(sentences[0] for sentences, _ in answers.values() if sentences), *lead]
+        lead = lead or [*opening, *teller.told("Lead", key[len(opening) :], checked, not opening)]
+        stated = teller.told(PROBLEM_HEADING, pains, checked, is_needed=True)
 
-    async def _lead(
-        self,
-        assignment: Assignment,
-        writer: Writer,
-        definition: Sequence[Candidate],
-        key: Sequence[Candidate],
+        def section(part: PlannedSection) -> Section:
+            answer, rating = answers.get(part.heading, ([], None))
+            cited = {item for sentence in answer for item in sentence.citations}
+            rest = [note for note in notes[part] if cited.isdisjoint(note.evidence)]
+            sentences = [*answer, *teller.told(part.heading, rest, checked, not answer)]
+            blocks = blocks_of(sentences, part.evidence)
+            if sentences and part.role == "findings":
+                blocks = (Bullets(sentences=tuple(sentences)),)
+            return Section(
+                heading=part.heading,
+                role=part.role,
+                blocks=blocks or (() if part.parts else remark("The sources say nothing on this.")),
+                sections=tuple(map(section, part.parts)),
+                # Without its answer, the section only has findings.
+                confidence=rating if answer or rating in (None, "none") else "low",
+            )
+
+        sections = list(map(section, outline.parts))
+        if disputed := synthesis.contradictions:
+            sides = tuple(Paragraph(sentences=tuple(map(quotation, c.sides))) for c in disputed)
+            heading = conflicts_heading(synthesis)
+            sections.append(Section(heading=heading, role="contradictions", blocks=sides))
+        problem = blocks_of(stated, ()) or remark(NO_PROBLEM)
+        return Manuscript(
+            lead=(Paragraph(sentences=tuple(dict.fromkeys(lead))),) if lead else (),
+            infobox=None,
+            problem=Section(heading=PROBLEM_HEADING, role="problem", blocks=problem),
+            sections=tuple(sections),
+            dropped=tuple(sorted(teller.dropped, key=lambda each: (each.section, each.text))),
+            remarks=(SMALL_MODEL,),
+        )
+
+    async def _opening(
+        self, assignment: Assignment, teller: Teller, evidence: Sequence[Evidence]
     ) -> list[Sentence]:
-        if not (evidence := [candidate.evidence for candidate in definition]):
-            return []
-
-        async def opening() -> list[Sentence]:
+        """From several quotes or, if the model mixes them up, from the first."""
+        for shown in dict.fromkeys(filter(None, [tuple(evidence[:2]), tuple(evidence[:1])])):
             reply = await assignment.try_asking(
                 "article",
                 self.open,
                 limit=90,
-                own_words=assignment.own_words(5),
                 subject=assignment.topic,
                 language=assignment.language,
-                notes=[f"- {note(item)}" for item in evidence],
+                notes=[f"- {item.quote}" for item in shown],
             )
-            written = await writer.publish("Lead", reply.sentence, evidence) if reply else []
-            return written or await writer.write("Lead", evidence[:1])
+            if reply and (passed := await teller.passing("Lead", reply.sentence, shown)):
+                return passed[:1]
+        return []
 
-        first, rest = await together(
-            opening(), writer.write("Lead", [c.evidence for c in in_order(key)])
-        )
-        return [*(first or [quotation(evidence[0])]), *rest]
 
-    @staticmethod
-    async def _problem(writer: Writer, synthesis: Synthesis) -> Section:
-        evidence = synthesis.problem_evidence
-        statement = await writer.passing(PROBLEM_HEADING, synthesis.problem_being_solved, evidence)
-        stated = {item for sentence in statement for item in sentence.citations[:1]}
-        rest = await writer.write(PROBLEM_HEADING, [e for e in evidence if e not in stated])
-        sentences = [*statement, *rest] or [quotation(item) for item in evidence[:1]]
-        blocks: tuple[Block, ...] = (
-            (Paragraph(sentences=tuple(sentences)),) if sentences else remark(NO_PROBLEM)
-        )
-        return Section(heading=PROBLEM_HEADING, role="problem", blocks=blocks)
-
-    async def _section(
-        self, assignment: Assignment, writer: Writer, part: PlannedSection, synthesis: Synthesis
-    ) -> Section:
-        assignment.progress.task(part.heading, "writing")
-        answer = next((a for a in synthesis.answers if a.sub_question == part.heading), None)
-
-        opening: list[Sentence] = []
-        confidence = answer.confidence if answer else None
-        if answer and answer.answer:
-            opening = await writer.passing(
-                part.heading, answer.answer, answer.evidence, names_source=True
-            )
-            opening = report.even_handed(opening, synthesis.contradictions)
-            # Without its answer, the section only has findings.
-            confidence = confidence if opening else "low"
-
-        async def own() -> tuple[Block, ...]:
-            said = {item for sentence in opening for item in sentence.citations}
-            rest: list[Evidence] = [item for item in part.evidence if item not in said]
-            prose = [item for item in rest if item.kind != "code"]
-            sentences = [*opening, *await writer.write(part.heading, prose)]
-            assignment.progress.task(part.heading, None)
-            if not sentences and prose and not part.parts:
-                sentences = [quotation(min(prose, key=lambda item: len(item.quote)))]
-            if not (sentences or rest or part.parts):
-                return remark("The sources say nothing on this.")
-            code = [item for item in rest if item.kind == "code"]
-            return as_blocks(sentences, code, as_list=part.role == "findings")
-
-        blocks, children = await together(
-            own(),
-            together(*(self._section(assignment, writer, p, synthesis) for p in part.parts)),
-        )
-        return Section(
-            heading=part.heading,
-            role=part.role,
-            blocks=blocks,
-            sections=tuple(children),
-            confidence=confidence,
-        )
+def _even_handed(sentences: Sequence[Sentence], synthesis: Synthesis) -> list[Sentence]:
+    """With both sides, attributed, in place of a sentence that takes one."""
+    told: list[Sentence] = []
+    for sentence in sentences:
+        taken = [c for c in synthesis.contradictions if set(c.sides) & set(sentence.citations)]
+        told += map(quotation, taken[0].sides) if taken else [sentence]
+    return list(dict.fromkeys(told))

@@ -1,29 +1,26 @@
-"""The small Author: it ranks quotes by rule, and has the model word one at a time."""
+"""The small Author: trained heads choose passages, and the model rewords them line for line."""
 
-import asyncio
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from storm.core.plans import Findings, Outline, PlannedSection, Screening, Synthesis
+from storm.core.editing import lines, replaced
+from storm.core.plans import Finding, Findings, Outline, PlannedSection, Screening, Synthesis
 from storm.core.records import Evidence, Note
-from storm.core.tree import Dropped, Sentence
-from storm.core.words import terms
+from storm.core.tree import Dropped, Section, Sentence
+from storm.evidence.sequence import ORPHANED, orphans
 from storm.writing.assignment import Assignment
 from storm.writing.author import Manuscript
-from storm.writing.dossier import Dialogue, Dossier
+from storm.writing.dossier import Dialogue, Dossier, as_note
 from storm.writing.gate import Gate
-from storm.writing.small import findings, outline, report
-from storm.writing.small.article import Composition
-from storm.writing.small.candidates import Candidate, VariedChoice
-from storm.writing.small.dialogues import Dialogues
-from storm.writing.small.essentials import defining
+from storm.writing.small import outline, passages
+from storm.writing.small.article import Composition, blocks_of
+from storm.writing.small.dialogues import ANSWERS, KEY_FACTS, Dialogues
+from storm.writing.small.passages import Run, Told
 from storm.writing.small.pool import Pool, Pools
-from storm.writing.small.selection import select
 from storm.writing.small.synthesis import Synthesiser
-from storm.writing.small.writer import Writer
+from storm.writing.small.telling import Teller
 
-RECAP = 200  # words
+RECAP = 8  # notes
 
 
 class SmallSteps(NamedTuple):
@@ -39,51 +36,61 @@ class SmallAuthor:
         self._pools = Pools(assignment.settings, assignment.progress)
         self._scale = assignment.settings.evidence_scale
 
-    async def _logged(
-        self, dossier: Dossier, but: Sequence[Evidence] = ()
-    ) -> tuple[Pool, list[Candidate]]:
+    async def _logged(self, dossier: Dossier, but: Sequence[Evidence] = ()) -> tuple[Pool, Run]:
         pool = await self._pools.of(dossier)
         logged = (pool.candidate(item) for item in dossier.evidence() if item not in but)
         return pool, list(dict.fromkeys(logged))
 
-    def _definition(self, logged: list[Candidate]) -> list[Candidate]:
-        return defining(self._assignment.topic, logged, 2) or logged[:1]
+    async def _teller(self, dossier: Dossier, gate: Gate) -> Teller:
+        pool = await self._pools.of(dossier)
+        return Teller(self._assignment, self._steps.dialogues, dossier, gate, pool)
+
+    def _for_lead(self, dossier: Dossier, logged: Run) -> Run:
+        """What says best what the subject is, and the key facts of the first answer."""
+        first = dossier.cited_in(turn for log in dossier.logs[:1] for turn in log.turns[:1])
+        told = Told()
+        definition = told.take(passages.best_for("defines", logged), 1)
+        key = passages.best_for("key", (c for c in logged if c.evidence in first))
+        most = min(KEY_FACTS[self._assignment.settings.effort], len(logged) // 10)
+        return definition + told.take((c for c in key if not passages.leans(c)), most)
 
     async def screen(self, dossier: Dossier) -> Screening:
-        return Screening()  # the pool leaves out the pages that are off the topic
+        return Screening()  # the pool leaves out the pages that are off the subject
 
     async def findings(self, dossier: Dossier) -> list[Findings]:
         pool = await self._pools.of(dossier)
-        return findings.findings(pool, dossier.library.sources, dossier.questions, self._scale)
+        found: dict[str, list[Finding]] = {}
+        for question in dossier.questions:
+            ranked = passages.answering(pool, question, pool.candidates, 3 * ANSWERS * self._scale)
+            for rank, c in enumerate(ranked, 1):
+                finding = Finding(**c.evidence.model_dump(), sub_question=question, rank=rank)
+                found.setdefault(finding.source_id, []).append(finding)
+        return [Findings(source_id=key, findings=tuple(found[key])) for key in sorted(found)]
 
     async def survey(self, dossier: Dossier, personas: int) -> list[str]:
-        return _headings(await self._pools.of(dossier), 3 * personas * self._scale)
+        pool = await self._pools.of(dossier)
+        above = dict.fromkeys(c.evidence.heading or c.evidence.title for c in pool.candidates)
+        return [text for text in above if len(text.split()) <= 14][: 2 * personas * self._scale]
 
     async def interview(self, dossier: Dossier, dialogues: Sequence[Dialogue], left: int) -> None:
         await self._steps.dialogues.aforward(self._assignment, dossier, self._pools, dialogues)
 
     async def recap(self, dossier: Dossier, notes: Sequence[Note]) -> list[Note]:
         pool = await self._pools.of(dossier)
-        prose = {pool.candidate(n.evidence[0]): n for n in notes if n.evidence[0].kind != "code"}
-        weights = dict.fromkeys(prose, 1)
-        chosen = await asyncio.to_thread(VariedChoice().fill, weights, RECAP * self._scale)
-        return [prose[candidate] for candidate in chosen]
+        prose = {pool.candidate(note.evidence[0]): note for note in notes}
+        return [prose[c] for c in Told().take(passages.best_for("key", prose), RECAP * self._scale)]
 
     async def synthesise(self, dossier: Dossier, gate: Gate) -> Synthesis:
         pool, logged = await self._logged(dossier)
-        return await self._steps.synthesis.aforward(
-            self._assignment, gate, pool, logged, dossier.logs, dossier.questions, dossier.findings
-        )
+        return await self._steps.synthesis.aforward(self._assignment, dossier, gate, pool, logged)
 
     async def outline(self, dossier: Dossier, synthesis: Synthesis) -> Outline:
-        pool, logged = await self._logged(dossier, synthesis.overtaken)
+        pool, logged = await self._logged(dossier, [*synthesis.overtaken, *synthesis.used()])
         if synthesis.answers:
-            words = self._assignment.settings.plan.words
-            return report.outline(dossier.asked.request, synthesis, pool, logged, words)
-        definition = self._definition(logged)[:1]
-        used = [*definition, *map(pool.candidate, synthesis.used())]
-        chosen = select(self._assignment, pool, logged, used, dossier.logs)
-        return await self._steps.outline.aforward(self._assignment, pool, definition, chosen)
+            return outline.of_report(synthesis, pool, logged)
+        told = Told([*map(pool.candidate, synthesis.used()), *self._for_lead(dossier, logged)])
+        body = told.take(logged, len(logged), limit=0.7)  # phases may have found the same
+        return await self._steps.outline.aforward(self._assignment, pool, body)
 
     async def fill(
         self, dossier: Dossier, sections: Sequence[PlannedSection], new: Sequence[int]
@@ -93,30 +100,57 @@ class SmallAuthor:
     async def write(
         self, dossier: Dossier, gate: Gate, synthesis: Synthesis, outline: Outline
     ) -> Manuscript:
-        _, logged = await self._logged(dossier, synthesis.overtaken)
+        _, logged = await self._logged(dossier, [*synthesis.overtaken, *synthesis.used()])
+        lead = [c.evidence for c in self._for_lead(dossier, logged)] or synthesis.used()[:1]
+        teller = await self._teller(dossier, gate)
         return await self._steps.article.aforward(
-            self._assignment, gate, synthesis, outline, self._definition(logged), logged
+            self._assignment, teller, dossier, synthesis, outline, lead
         )
 
     async def retell(
         self, dossier: Dossier, gate: Gate, heading: str, evidence: Sequence[Evidence]
     ) -> tuple[list[Sentence], list[Dropped]]:
-        writer = Writer(self._steps.article.prose, self._assignment, gate)
-        return await writer.write(heading, evidence), list(writer.dropped)
+        teller = await self._teller(dossier, gate)
+        return await teller.tell(heading, [as_note(item) for item in evidence]), teller.dropped
 
+    async def choose(
+        self,
+        dossier: Dossier,
+        purpose: Literal["lead", "problem", "additions"],
+        told: Sequence[Sentence],
+        candidates: Sequence[Evidence],
+    ) -> list[Evidence]:
+        pool = await self._pools.of(dossier)
+        fit = [c for c in map(pool.candidate, candidates) if passages.is_fit(pool, c)]
+        if purpose == "additions":
+            said = Told(pool.candidate(item) for each in told for item in each.citations)
+            on_subject = [c for c in fit if c.evidence.url in pool.pages]
+            return [c.evidence for c in said.take(passages.best_for("key", on_subject), RECAP, 0.5)]
+        head = "defines" if purpose == "lead" else "problem"
+        return [c.evidence for c in passages.best_for(head, fit)[:1]]
 
-def _headings(pool: Pool, count: int) -> list[str]:
-    """The headings and titles over the most salient text, each saying something new."""
-    weight: dict[str, float] = defaultdict(float)
-    for candidate in pool.candidates:
-        heading = candidate.evidence.heading or candidate.evidence.title
-        if 0 < len(heading.split()) <= 14:
-            weight[heading] += candidate.salience
-    headings: list[str] = []
-    seen: set[str] = set()
-    for heading in sorted(weight, key=lambda heading: -weight[heading]):
-        found = set(terms(heading))
-        if len(headings) < count and 2 * len(found - seen) > len(found):
-            headings.append(heading)
-            seen |= found
-    return headings
+    async def rewrite(
+        self,
+        dossier: Dossier,
+        gate: Gate,
+        section: Section,
+        notes: Sequence[Note],
+        instruction: str,
+    ) -> tuple[Section, list[Dropped]]:
+        """It cuts what has lost its source and adds the notes. It can't follow an instruction."""
+        teller, old = await self._teller(dossier, gate), [each.sentence for each in lines(section)]
+        stays = [bool(sentence.citations) for sentence in old]
+        lost = orphans((sentence.text, s) for sentence, s in zip(old, stays, strict=True))
+        cut = {n: ORPHANED for n, is_lost in enumerate(lost) if is_lost}
+        cut |= {n: "it has no source" for n, sentence in enumerate(old) if not stays[n]}
+        offered = [note.evidence[0] for note in notes]
+        wanted = await self.choose(dossier, "additions", old, offered)
+        new = await teller.tell(section.heading, [n for n in notes if n.evidence[0] in wanted])
+        for number, reason in list(cut.items()):
+            if old[number].outcome != "note":
+                teller.drop(section.heading, old[number].text, reason)
+            elif not new:  # storm's remark that the sources say nothing still holds
+                del cut[number]
+        kept = replaced(section, dict.fromkeys(cut, ()))
+        blocks = (*kept.blocks, *blocks_of(new, ()))
+        return kept.model_copy(update={"blocks": blocks}), teller.dropped

@@ -1,46 +1,43 @@
-"""Dialogues: each persona's WikiWriter interviews a TopicExpert who answers from retrieval.
+"""Dialogues: a writer's question leads to a passage, and the expert's answer is its notes.
 
-They go in rounds. A persona sees what the others found only from finished rounds, and evidence
-is dealt out in the personas' order, so that timing never reaches the article.
+They go in rounds. Passages are dealt out in the personas' order, so that timing never reaches the
+article. The article is made of these answers, and words no passage again.
 """
 
-import math
-import re
+import asyncio
 from collections.abc import Sequence
 
 import dspy
 
-from storm.core.records import Turn
+from storm.core.names import Stage
+from storm.core.records import Note, Turn
 from storm.core.together import together
 from storm.core.words import shorten, terms
 from storm.evidence.prose import sentences_in
 from storm.writing.assignment import Assignment
-from storm.writing.dossier import FAREWELL, Dialogue, Dossier, as_note
-from storm.writing.small.candidates import Candidate, VariedChoice
-from storm.writing.small.essentials import defining, problems
-from storm.writing.small.notes import note
-from storm.writing.small.pool import SHORTLIST, Pools
-from storm.writing.small.selection import QUOTED
-from storm.writing.small.turns import logged_turn
+from storm.writing.dossier import FAREWELL, Dialogue, Dossier, as_note, cited_sources
+from storm.writing.small import disputes, passages
+from storm.writing.small.passages import Run, Told
+from storm.writing.small.pool import SHORTLIST, Pool, Pools
 
-SECOND_QUESTION = re.compile(r",? and (?:what|who|when|where|why|how|which) .*")
 # A small model chats before it asks, so it is held to this form.
 QUESTION = (
-    r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,250}\?|Thank you so much for your help!)$"
+    r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,140}\?|Thank you so much for your help!)$"
 )
-WORDS_A_SNIPPET = 9  # of the article, for each snippet that the dialogues log
-MOST_SNIPPETS = 30
+WORDS = {"low": 600, "medium": 1400, "high": 2400}  # of the sources, that all the experts read
+LONGEST_TURN = 350  # words
+KEY_FACTS = {"low": 1, "medium": 3, "high": 4}  # for the lead
+ANSWERS = 4  # sentences that a set question is answered from
+LINES = 6  # that are reworded in one call
+NOT_FOUND = "The sources do not say."
 
 
 class AskQuestion(dspy.Signature):
-    """You are a Wikipedia editor. Ask an expert one simple question, of at most 15 words, that \
-follows up the new lead within your focus. If nothing is left to ask, say "Thank you so much for \
-your help!\""""
+    """You are a Wikipedia editor. Ask an expert one question, of at most 12 words, that the new \
+lead answers."""
 
     topic: str = dspy.InputField()
     your_focus: str = dspy.InputField()
-    left_to_others: str = dspy.InputField()
-    already_discussed: list[str] = dspy.InputField()
     new_lead: str = dspy.InputField()
     question: str = dspy.OutputField()
 
@@ -53,29 +50,26 @@ class MakeQueries(dspy.Signature):
     queries: list[str] = dspy.OutputField()
 
 
-class AnswerFromSnippets(dspy.Signature):
-    """Answer in one brief sentence, from the snippets alone. If they hold no answer, say \
-"The sources do not say.\""""
+class Reword(dspy.Signature):
+    """Reword each line as one neutral encyclopedia sentence with the same meaning. Keep names, \
+figures, dates and technical terms. Leave out praise and times such as "today". Add nothing."""
 
-    snippets: list[str] = dspy.InputField()
-    question: str = dspy.InputField()
-    answer: str = dspy.OutputField()
-
-
-class AnswerFromKnowledge(dspy.Signature):
-    """Answer in one short sentence, from what you know."""
-
-    topic: str = dspy.InputField()
-    question: str = dspy.InputField()
-    answer: str = dspy.OutputField()
+    style: str = dspy.InputField()
+    language: str = dspy.InputField()
+    lines: list[str] = dspy.InputField()
+    sentences: list[str] = dspy.OutputField()
 
 
+# A small model takes its tone from an example, where it ignores a rule.
 EXAMPLE = dspy.Example(
-    topic="Hale Bridge",
-    your_focus="Economist. Costs and funding",
-    new_lead="A county grant of $2.1 million paid for repairs in 1998.",
-    question="Who paid for the bridge and its repairs?",
-    queries=["bridge cost funding", "repair grant"],
+    lines=[
+        "1. ALTON (AP) — But the county has closed the beloved Hale Bridge, it said on Monday.",
+        "2. If you drive a truck, you must take the ferry (Lee, 2019).",
+    ],
+    sentences=[
+        "The county said that it had closed the Hale Bridge.",
+        "Truck drivers must take the ferry.",
+    ],
 )
 
 
@@ -84,160 +78,157 @@ class Dialogues(dspy.Module):
         super().__init__()
         self.ask = dspy.Predict(AskQuestion)
         self.search = dspy.Predict(MakeQueries)
-        self.ask.demos, self.search.demos = [EXAMPLE], [EXAMPLE]
-        self.answer = dspy.Predict(AnswerFromSnippets)
-        self.recall = dspy.Predict(AnswerFromKnowledge)
+        self.reword = dspy.Predict(Reword)
+        self.reword.demos = [EXAMPLE]
 
     async def aforward(
         self, assignment: Assignment, dossier: Dossier, pools: Pools, dialogues: Sequence[Dialogue]
     ) -> None:
-        plan, library = assignment.settings.plan, dossier.library
-        share = plan.words / WORDS_A_SNIPPET / (len(dialogues) * plan.turns)
-        snippets = min(MOST_SNIPPETS, math.ceil(share))
-        cited = dossier.cited_in(turn for dialogue in dialogues for turn in dialogue.turns)
         active = [dialogue for dialogue in dialogues if dialogue.agenda or dialogue.improvises]
-        # Each persona is steered to the best thing on its ground that nobody has used yet.
+        given = [dialogue.agenda.pop(0) if dialogue.agenda else "" for dialogue in active]
         pool = await pools.of(dossier)
-        told = VariedChoice(map(pool.candidate, cited))
-        leads = [pool.around([d.persona.perspective], 1, told) for d in active]
+        hands = await asyncio.to_thread(_dealt, assignment, dossier, pool, dialogues, active, given)
         openings = await together(
             *(
-                self._open(assignment, dialogue, dialogues, lead)
-                for dialogue, lead in zip(active, leads, strict=True)
+                self._open(assignment, dossier, *each)
+                for each in zip(active, given, hands, strict=True)
             )
         )
-        asked = [(d, *opening) for d, opening in zip(active, openings, strict=True) if opening]
-        searches = await together(*(library.search(queries) for _, _, queries in asked))
-        library.add(hit for hits in searches for hit in hits)
-
-        pool = await pools.of(dossier)  # the searches may have brought new pages
-        told = VariedChoice(map(pool.candidate, cited))
-        read = QUOTED * assignment.settings.evidence_scale
-        direct = [
-            pool.best([question, *queries], read, told) or pool.best([question, *queries], read)
-            for _, question, queries in asked
-        ]
-
-        # What every article needs is the basic writer's to find, whatever it thinks of asking.
-        best = pool.candidates[:SHORTLIST]
-        needed = [*defining(assignment.topic, best, 2), *problems(assignment.topic, best, 4)]
-        needed += [
-            c for heading in assignment.settings.sections for c in pool.best([heading], QUOTED)
-        ]
-        extra = [
-            [c for c in needed if c not in told.chosen] if i == 0 else [] for i in range(len(asked))
-        ]
-
-        async def close(
-            dialogue: Dialogue,
-            question: str,
-            queries: list[str],
-            quoted: list[Candidate],
-            more: list[Candidate],
-        ) -> None:
-            if turn := await self._answer(assignment, question, queries, quoted, more):
-                dialogue.turns.append(turn)
-                dialogue.notes += map(as_note, dossier.cited_in([turn]))
-
+        searches = await together(*(dossier.library.search(queries) for _, queries in openings))
+        dossier.library.add(hit for hits in searches for hit in hits)
+        if (grown := await pools.of(dossier)) is not pool:
+            leads = [question for question, _ in openings]
+            hands = await asyncio.to_thread(
+                _dealt, assignment, dossier, grown, dialogues, active, given, leads
+            )
         await together(
-            *[
-                close(d, question, queries, quoted, more + pool.around(queries, snippets, told))
-                for (d, question, queries), quoted, more in zip(asked, direct, extra, strict=True)
-            ]
+            *(
+                self._answer(assignment, dialogue, question, queries, hand)
+                for dialogue, (question, queries), hand in zip(active, openings, hands, strict=True)
+                if question
+            )
         )
 
     async def _open(
-        self,
-        assignment: Assignment,
-        dialogue: Dialogue,
-        everyone: Sequence[Dialogue],
-        lead: list[Candidate],
-    ) -> tuple[str, list[str]] | None:
-        """The writer's next question with the expert's queries, or None if it has finished."""
-        name, number = dialogue.persona.name, len(dialogue.turns) + 1
-        question = (
-            dialogue.agenda.pop(0)
-            if dialogue.agenda
-            else await self._question(assignment, dialogue, everyone, lead)
-        )
-        if question is None:
+        self, assignment: Assignment, dossier: Dossier, dialogue: Dialogue, question: str, hand: Run
+    ) -> tuple[str, list[str]]:
+        """The turn's question and queries. A writer with nothing to follow up has no more."""
+        persona, on_the_web = dialogue.persona, dossier.library.uses_web
+        if not question and (hand or on_the_web):
+            reply = await assignment.try_asking(
+                "dialogues",
+                self.ask,
+                limit=60,
+                shape={"question": {"pattern": QUESTION}},
+                topic=assignment.topic,
+                your_focus=f"{persona.name}. {persona.perspective}",
+                new_lead=" ".join(shorten(candidate.quote, 30) for candidate in hand[:1]),
+            )
+            question = " ".join(sentences_in(reply.question)) if reply else ""
+        if not question or FAREWELL.search(question):
             dialogue.improvises = False
-            assignment.progress.task(name, None)
-            return None
-        assignment.progress.task(name, f"turn {number}: {question}")
+            return "", []
+        assignment.progress.task(persona.name, f"turn {len(dialogue.turns) + 1}: {question}")
+        if not on_the_web:  # an index takes a question as it is
+            return question, [question]
         reply = await assignment.try_asking(
             "dialogues",
             self.search,
-            limit=70,
-            shape={
-                "queries": {
-                    "minItems": 1,
-                    "maxItems": 2,
-                }
-            },
+            limit=60,
+            shape={"queries": {"minItems": 1, "maxItems": 2}},
             topic=assignment.topic,
             question=question,
         )
         queries = [query.strip() for query in reply.queries if terms(query)] if reply else []
         return question, list(dict.fromkeys(queries))[:3] or [question]
 
-    async def _question(
-        self,
-        assignment: Assignment,
-        dialogue: Dialogue,
-        everyone: Sequence[Dialogue],
-        lead: list[Candidate],
-    ) -> str | None:
-        persona = dialogue.persona
-        topic = set(terms(assignment.topic))
-        asked = [set(terms(turn.question)) for other in everyone for turn in other.turns]
-        hints = [shorten(note(candidate.evidence), 25) for candidate in lead]
-        discussed = [turn.question for turn in dialogue.turns]
-        discussed += [shorten(turn.answer, 15) for turn in dialogue.turns[-1:]]
-        # A writer who repeats a question is asked again, with only the lead to go on.
-        for history in [discussed, []] if discussed and hints else [discussed]:
-            reply = await assignment.try_asking(
-                "dialogues",
-                self.ask,
-                limit=70,
-                shape={"question": {"pattern": QUESTION}},
-                topic=assignment.topic,
-                your_focus=f"{persona.name}. {persona.perspective}",
-                left_to_others=", ".join(d.persona.name for d in everyone if d is not dialogue),
-                already_discussed=history,
-                new_lead=" ".join(hints),
-            )
-            if reply is None:
-                return None
-            said = sentences_in(reply.question)
-            question = next((s for s in said if s.endswith(("?", "？"))), " ".join(said))
-            if not question or FAREWELL.search(question):
-                return None
-            question = SECOND_QUESTION.sub("?", question)
-            found = set(terms(question)) - topic
-            if not any(found <= other or len(found & other) > 0.8 * len(found) for other in asked):
-                return question
-        return None
-
     async def _answer(
         self,
         assignment: Assignment,
+        dialogue: Dialogue,
         question: str,
         queries: list[str],
-        quoted: list[Candidate],
-        more: list[Candidate],
-    ) -> Turn | None:
-        evidence = [candidate.evidence for candidate in dict.fromkeys([*quoted, *more])]
-        read = [candidate.evidence for candidate in quoted] or evidence[:QUOTED]
-        predictor, inputs = (
-            (self.answer, {"snippets": [f"- {shorten(note(item), 35)}" for item in read]})
-            if read
-            else (self.recall, {"topic": assignment.topic})
+        hand: Run,
+    ) -> None:
+        notes = await self.reworded(assignment, [as_note(c.evidence) for c in hand], "dialogues")
+        sources = cited_sources(c.evidence for c in hand)
+        places = {source.url: place for place, source in enumerate(sources, 1)}
+        said = (
+            f"{note.text}[{places[note.evidence[0].url]}]"
+            for note in notes
+            if note.evidence[0].kind != "code"
         )
-        limit = 90 * assignment.settings.evidence_scale
-        reply = await assignment.try_asking(
-            "dialogues", predictor, limit=limit, question=question, **inputs
+        dialogue.notes += notes
+        dialogue.turns.append(
+            Turn(
+                question=question,
+                queries=tuple(queries),
+                snippets=tuple(c.quote for c in hand),
+                answer=" ".join(said) or NOT_FOUND,
+                cited_sources=sources,
+            )
         )
-        if reply is None and not evidence:
-            return None
-        return logged_turn(question, queries, reply.answer if reply else "", read, evidence)
+
+    async def reworded(
+        self, assignment: Assignment, notes: Sequence[Note], stage: Stage
+    ) -> list[Note]:
+        """Line for line. A note for which the model gives nothing stays as it is."""
+
+        async def ask(part: Sequence[Note]) -> dict[Note, str]:
+            reply = await assignment.try_asking(
+                stage,
+                self.reword,
+                limit=40 + sum(len(note.text) for note in part) // 2,
+                shape={"sentences": {"minItems": len(part), "maxItems": len(part)}},
+                own_words=assignment.own_words(6),
+                style=assignment.settings.context,
+                language=assignment.language,
+                lines=[f"{number}. {note.text}" for number, note in enumerate(part, 1)],
+            )
+            said = [" ".join(sentences_in(text)) for text in reply.sentences] if reply else []
+            return dict(zip(part, said, strict=False))
+
+        prose = [note for note in notes if note.evidence[0].kind != "code"]
+        size = -(-len(prose) // -(-len(prose) // LINES)) if prose else 1
+        parts = await together(*(ask(prose[i : i + size]) for i in range(0, len(prose), size)))
+        texts = {note: text for part in parts for note, text in part.items()}
+        return [Note(text=texts.get(note) or note.text, evidence=note.evidence) for note in notes]
+
+
+def _dealt(
+    assignment: Assignment,
+    dossier: Dossier,
+    pool: Pool,
+    everyone: Sequence[Dialogue],
+    active: Sequence[Dialogue],
+    given: Sequence[str],
+    leads: Sequence[str] = (),
+) -> list[Run]:
+    """For each expert, what answers its set question, or the best theme near its writer's focus."""
+    settings = assignment.settings
+    read = [pool.candidate(e) for each in everyone for note in each.notes for e in note.evidence]
+    basics = passages.essentials(pool, min(KEY_FACTS[settings.effort], len(pool.candidates) // 30))
+    told = Told(read)
+    told.chosen += basics
+    turns = max(1, len(everyone) * settings.plan.turns - 1)
+    words = min(LONGEST_TURN, WORDS[settings.effort] / turns) * settings.evidence_scale
+    if dossier.questions:  # a report has only a few findings beside its answers
+        words /= 3
+    hands = []
+    for place, (dialogue, question) in enumerate(zip(active, given, strict=True)):
+        hand = list(basics) if dialogue is everyone[0] and not dialogue.turns else []
+        if question:
+            most = ANSWERS * settings.evidence_scale
+            hand = [*passages.answering(pool, question, pool.candidates, most), *hand]
+            told.chosen += hand
+        elif not hand or len(everyone) == 1:
+            focus = leads[place] if leads else dialogue.persona.perspective
+            near = pool.relevance(focus, best := pool.candidates[:SHORTLIST])
+            # A writer who is alone has a phase of the work, and keeps to it.
+            least, power = (1, 1) if len(everyone) > 1 else (0.1, 2)
+            weights = {c: (least + near.get(c, 0)) ** power for c in best}
+            hand += passages.theme(pool, told, weights, words)
+        rivals = [rival for c in hand for rival in disputes.rivals(c) if rival not in told.chosen]
+        told.chosen += rivals
+        hands.append(list(dict.fromkeys([*hand, *rivals])))
+    return hands

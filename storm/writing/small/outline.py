@@ -1,48 +1,42 @@
-"""Outline: a draft of the usual sections, refined from what the dialogues found.
+"""Outline: kindred runs make a section, sections go by time, and headings come last."""
 
-Code groups the evidence into themes; the model only names each theme.
-So no section is empty, and each piece of evidence belongs to exactly one.
-"""
-
-import math
-from collections.abc import Callable, Container, Mapping, Sequence
-from itertools import islice
+import re
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import fmean, median_low
 
 import dspy
 
-from storm.core.plans import Outline, PlannedSection
+from storm.core.plans import Outline, PlannedSection, Synthesis
 from storm.core.together import together
+from storm.core.tree import Role
 from storm.core.words import shorten, terms
 from storm.writing.assignment import Assignment
-from storm.writing.small.candidates import Candidate, VariedChoice
-from storm.writing.small.headings import as_heading, in_sentence_case, misnames, sets_apart
-from storm.writing.small.notes import capitalised, note
-from storm.writing.small.offshoots import offshoots
-from storm.writing.small.pool import SHORTLIST, Pool
-from storm.writing.small.themes import group, in_order, keywords, period, typical
+from storm.writing.small import passages
+from storm.writing.small.candidates import Candidate
+from storm.writing.small.passages import Run, Told, kinship
+from storm.writing.small.pool import Pool
 
-THEME = 5  # quotes, on average
-LARGEST_THEME = 8
-Theme = list[Candidate]
-Named = tuple[str, Theme]
+SMALLEST, LARGEST = 90, 260  # words of the sources in a section
+KEY_FINDINGS = 6
+HEADING = r"^[^\"\\\n .:,]+( [^\"\\\n .:,]+){0,3}$"
+_YEAR = re.compile(r"\b(?:1[0-9]|20)\d\d\b")
 
 
 class NameTheme(dspy.Signature):
-    """Give the notes a Wikipedia subheading of one to three words that says what sets them \
-apart."""
+    """Give the notes a Wikipedia subheading of one to three words that covers them all."""
 
     subject: str = dspy.InputField()
-    keywords: str = dspy.InputField()
-    notes: list[str] = dspy.InputField()
     language: str = dspy.InputField()
+    already_used: str = dspy.InputField()
+    notes: list[str] = dspy.InputField()
     subheading: str = dspy.OutputField()
 
 
 EXAMPLE = dspy.Example(
     subject="Hale Bridge",
-    keywords="toll, drivers, fee, booths",
-    notes=["- Drivers paid a toll of ten cents until 1952.", "- The booths went in 1960."],
-    subheading="Tolls",
+    notes=["- Drivers paid ten cents until 1952.", "- A county grant paid for repairs."],
+    subheading="Tolls and funding",
 )
 
 
@@ -52,179 +46,109 @@ class Outliner(dspy.Module):
         self.name = dspy.Predict(NameTheme)
         self.name.demos = [EXAMPLE]
 
-    async def aforward(
-        self,
-        assignment: Assignment,
-        pool: Pool,
-        definition: Sequence[Candidate],
-        chosen: Sequence[Candidate],
-    ) -> Outline:
-        conventions, read = pool.conventions, pool.candidates[:SHORTLIST]
-        found = list(offshoots(assignment.topic, chosen, read))
-        named = {each.name: each.quotes for each in found}
-        # A small model drafts generic headings, and files nearly everything under the first.
-        draft = [] if assignment.language else conventions.headings
-        placed = conventions.sort(chosen, read) if draft else {"": list(chosen)}
-        hosts = {each.name: conventions.home(each.definitions, [*placed]) for each in found}
-        apart = {quote for theme in named.values() for quote in theme}
-        placed = {h: [c for c in quotes if c not in apart] for h, quotes in placed.items()}
-        loose = _themes(placed.pop(""), THEME)
-        worthy = [t for t in loose if _touches(assignment.topic, t) and (len(t) > 2 or not placed)]
-        loose = worthy if worthy or placed else loose
-        loose += [theme for name, theme in named.items() if not hosts[name]]
-        # The subject itself comes first, nearest its definition; then what followed, by date.
-        loose = _from(loose, lambda theme: sum(c.likeness(d) for c in theme for d in definition))
-        taken = set(terms(" ".join([assignment.topic, *placed])))
-        divided, filed = await together(
-            together(
-                *(self._divide(assignment, *each, [*chosen], taken) for each in placed.items())
-            ),
-            together(*(self._heading(assignment, theme, [*chosen], named) for theme in loose)),
+    async def aforward(self, assignment: Assignment, pool: Pool, body: Run) -> Outline:
+        groups = grouped(pool, body)
+        names = await together(*(self._name(assignment, group, "") for group in groups))
+        sections: dict[str, Run] = {}
+        for name, group in zip(names, groups, strict=True):
+            if not name or name in sections:
+                name = await self._name(assignment, group, ", ".join(sections) or assignment.topic)
+            name = name or next(reversed(sections), "") or group[0].evidence.heading or "Overview"
+            sections.setdefault(name, []).extend(group)
+        return Outline(parts=tuple(_planned(name, group) for name, group in sections.items()))
+
+    async def _name(self, assignment: Assignment, group: Run, used: str) -> str:
+        prose = [c for c in group if not c.is_code]
+        shown = prose[:: -(-len(prose) // (4 * assignment.settings.evidence_scale)) or 1]
+        reply = await assignment.try_asking(
+            "outline",
+            self.name,
+            limit=30,
+            shape={"subheading": {"pattern": HEADING}},
+            subject=assignment.topic,
+            language=assignment.language,
+            already_used=used,
+            notes=[f"- {shorten(candidate.quote, 22)}" for candidate in shown],
         )
-        entries = list(zip(filed, loose, strict=True))
-        sections = _by_section(draft, entries, dict(zip(placed, divided, strict=True)))
-        for name, host in hosts.items():
-            if host:
-                sections.setdefault(host, []).append((name, named[name]))
-        # Sections stand in that order, except that the draft's keep their order among themselves.
-        drafted = (heading for heading in draft if heading in sections)
-        order = [next(drafted) if heading in draft else heading for heading in sections]
-        if sum(map(len, placed.values())) > len(chosen) / 2:
-            order.sort(key=lambda heading: heading not in draft)
-        return Outline(parts=tuple(_part(h, sections[h], named) for h in order))
-
-    async def _divide(
-        self, assignment: Assignment, heading: str, quotes: Theme, chosen: Theme, taken: set[str]
-    ) -> list[Named]:
-        """A section's themes in order. The first goes by the section's own heading."""
-        if len(quotes) <= LARGEST_THEME + 2:
-            return [(heading, quotes)] if quotes else []
-        themes = _from(_themes(quotes, THEME + 1), lambda t: sum(c.salience for c in t))
-        if 2 * sum(bool(period([quote])) for quote in quotes) > len(quotes):  # it tells a story
-            themes.sort(key=lambda theme: period(theme) or (0, 0, 0))
-        names = await together(
-            *(self._name(assignment, theme, keywords(theme, chosen)) for theme in themes[1:])
-        )
-
-        def fits(name: str, theme: Theme) -> bool:
-            return sets_apart(name, theme, taken) and not misnames(
-                name, theme, chosen, assignment.topic
-            )
-
-        return [(heading, themes[0])] + [
-            (name if fits(name, theme) else heading, theme)
-            for name, theme in zip(names, themes[1:], strict=True)
-        ]
-
-    async def _heading(
-        self, assignment: Assignment, theme: Theme, chosen: Theme, named: Mapping[str, Theme]
-    ) -> str:
-        key = keywords(theme, chosen)
-        name = next((name for name in named if named[name] is theme), "")
-        return (
-            name or await self._name(assignment, theme, key) or capitalised(" and ".join(key[:2]))
-        )
-
-    async def _name(self, assignment: Assignment, theme: Theme, key: Sequence[str]) -> str:
-        # A small model may only echo the subject, and is then asked without it.
-        for subject in (assignment.topic, ""):
-            reply = await assignment.try_asking(
-                "outline",
-                self.name,
-                limit=50,
-                shape={"subheading": {"type": "string"}},  # as JSON, so that it isn't a paragraph
-                subject=subject,
-                keywords=", ".join(key[:5]),
-                notes=_shown(assignment, theme),
-                language=assignment.language,
-            )
-            if name := as_heading(reply.subheading if reply else "", assignment.topic):
-                return name
-        return ""
+        name = " ".join(re.sub(r"[#*\[\]<>]", "", reply.subheading).split()[:6]) if reply else ""
+        return name if set(terms(name)) - set(terms(assignment.topic)) else ""
 
 
-def _by_section(
-    draft: Sequence[str],
-    filed: Sequence[Named],
-    divided: Mapping[str, list[Named]],
-) -> dict[str, list[Named]]:
-    """The themes that the model named, and those that code `divided` its sections into."""
-    sections: dict[str, list[Named]] = {}
-    homes = {frozenset(terms(heading)): heading for heading in draft}
-    for name, theme in filed:
-        # Themes of one name are one theme.
-        home = homes.setdefault(frozenset(terms(name)), name)
-        sections.setdefault(home, []).append((name, theme))
-    for heading, themes in divided.items():
-        own = []
-        for name, theme in themes:
-            # A subheading that another section has would set nothing apart.
-            is_free = homes.setdefault(frozenset(terms(name)), heading) == heading
-            own.append((name if is_free else heading, theme))
-        if held := [*own, *sections.pop(heading, ())]:
-            sections[heading] = held
-    return sections
+def _planned(heading: str, told: Run, role: Role = "body") -> PlannedSection:
+    return PlannedSection(heading=heading, role=role, evidence=tuple(c.evidence for c in told))
 
 
-def _themes(quotes: Sequence[Candidate], size: int) -> list[Theme]:
-    count = max(math.ceil(len(quotes) / size), min(3, len(quotes) // 3))
-    return group(quotes, count, LARGEST_THEME)
+def runs(told: Sequence[Candidate]) -> list[Run]:
+    """Sentences that follow each other here, and nearly so on their page."""
+    found: list[Run] = []
+    for c in told:
+        last = found[-1][-1] if found else None
+        is_near = last and last.evidence.url == c.evidence.url and abs(c.place - last.place) < 11
+        if is_near and last and (c.place > last.place or c.is_code):
+            found[-1].append(c)
+        else:
+            found.append([c])
+    return found
 
 
-def _from(themes: Sequence[Theme], weight: Callable[[Theme], float]) -> list[Theme]:
-    """The theme whose quotes weigh most on average, and then the others by date."""
-    ranked = sorted(themes, key=lambda theme: -weight(theme) / len(theme))
-    return [*ranked[:1], *sorted(ranked[1:], key=lambda theme: period(theme) or (0, 0, 0))]
+def grouped(pool: Pool, body: Run) -> list[Run]:
+    """The sections in their order, each with its runs in theirs."""
+    groups = [[run] for run in runs(body)]
+
+    def flat(group: list[Run]) -> Run:
+        return [c for run in group for c in run]
+
+    def size(group: list[Run]) -> int:
+        return sum(c.length for c in flat(group) if not c.is_code)
+
+    while pairs := [
+        (a, b)
+        for a, b in combinations(groups, 2)
+        if min(size(a), size(b)) < SMALLEST and (size(a + b) < LARGEST or size(a) * size(b) < 9000)
+    ]:
+        one, other = max(pairs, key=lambda pair: kinship(flat(pair[0]), flat(pair[1])))
+        groups.remove(other)
+        one += other
+    usual = _years(pool.candidates[:50] or body) or "0"
+
+    def when(run: Run) -> tuple[str, float]:
+        """The year that it speaks of, and how far down their pages the sources tell it."""
+        tellings = [t for c in run for t in (c, *c.echoes)]
+        depth = fmean(t.place / (1 + len(pool.pages.get(t.evidence.url, ()))) for t in tellings)
+        return _years(run) or usual, depth
+
+    return sorted((flat(sorted(group, key=when)) for group in groups), key=when)
 
 
-def _shown(assignment: Assignment, theme: Theme) -> list[str]:
-    shown = typical(theme)[: 3 * assignment.settings.evidence_scale]
-    return [f"- {shorten(note(candidate.evidence), 22)}" for candidate in shown]
+def _years(told: Sequence[Candidate]) -> str:
+    years = [year for c in told if not c.is_code for year in _YEAR.findall(c.quote)[:1]]
+    return median_low(years) if years else ""
 
 
-def _touches(topic: str, theme: Theme) -> bool:
-    """Whether any quote, or the title or heading over it, has a word of the topic."""
-    texts = (f"{c.evidence.title} {c.evidence.heading} {c.quote}" for c in theme)
-    return not set(terms(topic)).isdisjoint(terms(" ".join(texts)))
-
-
-def _part(heading: str, named: list[Named], proper: Container[str]) -> PlannedSection:
-    """A theme with a `proper` name is a subsection however short it is."""
-    themes: dict[frozenset[str], Named] = {}
-    for name, theme in named:
-        themes.setdefault(frozenset(terms(name)), (name, []))[1].extend(in_order(theme))
-    own = themes.pop(frozenset(terms(heading)), ("", []))[1]
-    ordered = list(themes.values())
-    large = [entry for entry in ordered if len(entry[1]) > 2 or entry[0] in proper]
-    if len(large) + bool(own) < 2:
-        large = []
-    own += [candidate for entry in ordered if entry not in large for candidate in entry[1]]
-    return PlannedSection(
-        heading=in_sentence_case(heading, [c for _, theme in named for c in theme]),
-        evidence=tuple(candidate.evidence for candidate in own),
-        parts=tuple(
-            PlannedSection(
-                heading=name if name in proper else in_sentence_case(name, theme),
-                evidence=tuple(c.evidence for c in theme),
-            )
-            for name, theme in large
-        ),
-    )
+def of_report(synthesis: Synthesis, pool: Pool, logged: Run) -> Outline:
+    """A section for each sub-question, then the best of what else the dialogues found."""
+    told = Told(map(pool.candidate, synthesis.used()))
+    parts = [
+        _planned(a.sub_question, told.take(map(pool.candidate, a.evidence), 9, 0.5), "question")
+        for a in synthesis.answers
+    ]
+    alone = (c for c in passages.best_for("key", logged) if not passages.leans(c))
+    if others := told.take(alone, KEY_FINDINGS):
+        parts.append(_planned("Key findings", others, "findings"))
+    return Outline(parts=tuple(parts))
 
 
 def filled(
-    sections: Sequence[PlannedSection], new: Sequence[int], pool: Pool, logged: Sequence[Candidate]
+    sections: Sequence[PlannedSection], new: Sequence[int], pool: Pool, logged: Run
 ) -> list[PlannedSection]:
-    """Each new section takes the logged quotes that match its heading best."""
+    """Each new section takes the logged sentences that match its heading best."""
     evidence = [list(section.evidence) for section in sections]
     for place in new:
-        # A section keeps its last quote, or an edit elsewhere would empty it.
-        last = {items[0] for items in evidence if items}
-        relevance = pool.relevance([sections[place].heading])
-        near = {c: relevance[c] ** 3 for c in logged if relevance.get(c, 0) > 0.2}
-        free = {c: value for c, value in near.items() if c.evidence not in last} or near
-        best = list(islice(VariedChoice().choose(free), THEME))
-        taken = [candidate.evidence for candidate in in_order(best)] if best else []
+        # A section keeps its first sentence, or an edit elsewhere would empty it.
+        firsts = {items[0] for items in evidence if items}
+        near = passages.answering(pool, sections[place].heading, logged, 5)
+        free = [c for c in near if c.evidence not in firsts] or near
+        taken = [c.evidence for c in logged if c in free]
         evidence = [[item for item in items if item not in taken] for items in evidence]
         evidence[place] = taken
     pairs = zip(sections, evidence, strict=True)

@@ -1,10 +1,11 @@
-"""Every quote on the topic that a run has read, ranked against a query by words and meaning."""
+"""Every sentence of the pages on the subject, with its worth to an article."""
 
 import asyncio
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from storm.core import extras
@@ -12,145 +13,164 @@ from storm.core.progress import Progress
 from storm.core.records import Evidence
 from storm.core.settings import Settings
 from storm.core.urls import host_of
-from storm.core.words import terms
-from storm.evidence.quotes import evidence_in
+from storm.core.words import name_of, terms
+from storm.evidence.quotes import sentences_of
 from storm.retrieval.library import Library
 from storm.writing.dossier import Dossier
-from storm.writing.small import salience
-from storm.writing.small.candidates import (
-    SALIENCE_WEIGHT,
-    Candidate,
-    Embed,
-    VariedChoice,
-    Vector,
-    unit,
-)
-from storm.writing.small.conventions import Conventions
+from storm.writing.small import heads, screening
+from storm.writing.small.candidates import Candidate, Lookup, Vector, centre, cosine, unit
 
-# Only so many of the most salient quotes, and each query's best by words, are embedded.
-SHORTLIST = 1500
+Embed = Callable[[Sequence[str]], Any]
+SHORTLIST = 1200  # so many of the best sentences are embedded, and each query's best by words
 BY_WORDS = 30
-# What a source's quotes are worth beside a supplied source's: one's own notes come first.
-TRUST = {"memory": 3.0, "vault": 2.0, "search": 0.7}
+PLENTY = 200  # sentences
+ECHO = 0.33
+ADDRESSED = 0.5
+# What a source's sentences are worth beside a supplied source's: one's own notes come first.
+TRUST = {"memory": 3.0, "vault": 2.0, "web": 0.7}
 
 
 class Pool:
-    def __init__(
-        self,
-        topics: Sequence[str],
-        evidence: Iterable[Evidence],
-        kinds: dict[str, str],
-        embed: Embed | None,
-    ) -> None:
-        """`kinds` gives the kind of each source id, as in `TRUST`. Blocks."""
-        self.topic, self._embed = topics[0], embed
-        unique: dict[str, tuple[Evidence, list[str]]] = {}
-        documents: dict[str, set[str]] = defaultdict(set)
-        for item in evidence:
-            found = terms(item.quote)
-            if key := " ".join(item.quote.casefold().split()) if found else "":
-                documents[item.url].add(key)
-                unique.setdefault(key, (item, found))
-        counts = Counter(term for _, found in unique.values() for term in set(found))
-        self._rarity = {term: math.log(1 + len(unique) / n) for term, n in counts.items()}
-        self._origins = salience.origins(documents, {url: host_of(url) for url in documents})
-        everything = [
-            Candidate(item, self._weigh(found), self._origins[item.url], position)
-            for position, (item, found) in enumerate(unique.values())
-        ]
-        self._positions = len(everything)
-        self.candidates = salience.on_topic(topics, everything, self._rarity)
-        salience.place_near(self.topic, self.candidates)
-        for candidate in self.candidates:
-            candidate.salience *= TRUST.get(kinds.get(candidate.evidence.source_id, "search"), 1)
-        self.candidates.sort(key=lambda candidate: -candidate.salience)
-        self._shortlist = set(self.candidates[:SHORTLIST])
-        shortlist = self.candidates[:SHORTLIST]
-        self._understand(shortlist)
-        self.conventions = Conventions(self.topic, shortlist[:100], embed)
-        self._refine(shortlist, self.candidates[SHORTLIST:])
-        self.candidates.sort(key=lambda candidate: -candidate.salience)
-        self._by_id = {candidate.evidence.finding_id: candidate for candidate in self.candidates}
-        self._holders = defaultdict(list)
-        for candidate in self.candidates:
-            for term in {*candidate.vector, *terms(candidate.evidence.heading)}:
-                self._holders[term].append(candidate)
+    def __init__(self, library: Library, set_aside: Sequence[str], embed: Embed | None) -> None:
+        """Blocks."""
+        self.topic, self._embed = library.topics[0], embed
+        offered = {url: page for url, page in library.pages.items() if url not in set_aside}
+        near = screening.nearness(library.topics, offered)
+        self.addressed: list[str] = []  # pages with text that is meant for a model
+        read: dict[str, list[Evidence]] = {}
+        for url in sorted(near, key=lambda url: -near[url]):
+            # A search finds a page's passages in any order.
+            page = sorted(offered[url], key=lambda p: (p.page or 0, p.line or 0))
+            read[url] = []
+            for passage in screening.current(page):
+                items = list(sentences_of(passage, library.material[passage]))
+                if any(heads.addresses_a_model(item.quote) > ADDRESSED for item in items):
+                    self.addressed.append(url)
+                else:
+                    read[url] += items
+        found = {item: terms(item.quote) for items in read.values() for item in items}
+        counts = Counter(term for each in found.values() for term in set(each))
+        self._rarity = {term: math.log(1 + len(found) / n) for term, n in counts.items()}
+        origins = _origins(read)
+        self.pages = {
+            url: [Candidate(e, self.weigh(found[e]), origins[url], i) for i, e in enumerate(items)]
+            for url, items in read.items()
+            if items
+        }
+        self.candidates = [c for page in self.pages.values() for c in page]
+        self._by_id = {c.evidence.finding_id: c for c in reversed(self.candidates)}
+        self._trust = {
+            s.source_id: TRUST.get(s.source_type, 1)
+            for s in library.sources
+            if not (s.named and s.source_type == "web")
+        }
+        self._measure(near)
+        self._rate(self.candidates)
+        self.candidates.sort(key=lambda candidate: -candidate.worth)
+        self.understand(self.candidates[:SHORTLIST])
+        self.candidates.sort(key=lambda candidate: -candidate.worth)
+        # The more there is to choose from, the surer a sentence has to be.
+        ranked = sorted((c.chances["usable"] for c in self.candidates), reverse=True)
+        self.floor = min(0.55, max([0.15, *ranked[PLENTY : PLENTY + 1]]))
 
-    def _refine(self, shortlist: Sequence[Candidate], rest: Sequence[Candidate]) -> None:
-        """Weigh the best quotes against each other, which would take too long for all."""
-        salience.corroborate(shortlist)
-        if self._embed and shortlist:
-            salience.corroborate_meaning(shortlist)
-        for candidate in shortlist:
-            fit = max(self.conventions.fits(candidate).values())
-            candidate.salience *= math.exp(1.6 * min(fit, 0.45))
-        for candidate in rest:
-            candidate.salience *= 0.1
-
-    def _weigh(self, found: Iterable[str]) -> Vector:
+    def weigh(self, found: Iterable[str]) -> Vector:
         unseen = math.log(2 + len(self._rarity))
         return unit({term: self._rarity.get(term, unseen) for term in found})
 
-    def _understand(self, candidates: Sequence[Candidate]) -> None:
+    def _measure(self, near: dict[str, float]) -> None:
+        """What a sentence's page, its neighbours and the other pages say of it."""
+        self.middle = centre(
+            {term: w * near[url] ** 3 for term, w in centre(c.vector for c in page).items()}
+            for url, page in self.pages.items()
+        )
+        name = self.weigh(sorted(name_of(self.topic)))
+        dates = sorted(filter(None, (page[0].evidence.date for page in self.pages.values())))
+        central = {c: cosine(c.vector, self.middle) for c in self.candidates}
+        most = sorted(central.values())[len(central) * 98 // 100] if central else 1
+        lookup = Lookup(sorted(central, key=lambda c: -central[c])[: 5 * SHORTLIST])
+        retold = len({c.origin for c in self.candidates}) > 4
+        for url, page in self.pages.items():
+            naming = [sum(w * w for t, w in name.items() if t in c.vector) for c in page]
+            date = page[0].evidence.date
+            for i, c in enumerate(page):
+                alike = lookup(c.vector, ECHO)
+                others = {e.origin: e for e in sorted(alike, key=alike.__getitem__)}
+                c.echoes = tuple(e for e in others.values() if e.origin != c.origin)
+                around = slice(max(0, i - 3), i + 4)
+                c.measures = {
+                    "page": 2 * near[url],
+                    "central": min(1.2, central[c] / (most or 1)) * 2,
+                    "neighbours": 2 * fmean(central[n] / (most or 1) for n in page[around]),
+                    "names": 2 * naming[i],
+                    "named nearby": 2 * fmean(naming[around]),
+                    "opens with name": bool(name.keys() & terms(" ".join(c.quote.split()[:4]))),
+                    "echoes": math.log(1 + len(c.echoes)),
+                    "few origins": not retold,
+                    "depth": math.log(1 + i) / 2,
+                    "page length": math.log(len(page)) / 2,
+                    "opens paragraph": not i or page[i - 1].evidence.line != c.evidence.line,
+                    "age": 1 - 2 * dates.index(date) / len(dates) if date else 0,
+                }
+
+    def _rate(self, candidates: Iterable[Candidate]) -> None:
+        for c in candidates:
+            c.chances = heads.judge(c)
+            trust = self._trust.get(c.evidence.source_id, 1)
+            c.worth = trust * heads.worth(c)
+
+    def understand(self, candidates: Iterable[Candidate]) -> None:
+        """Judge them again with their embeddings, where those are on."""
         new = [candidate for candidate in candidates if candidate.meaning is None]
         if self._embed and new:
             for candidate, meaning in zip(new, self._embed([c.quote for c in new]), strict=True):
                 candidate.meaning = meaning
-
-    def find(self, finding_id: str) -> Candidate | None:
-        return self._by_id.get(finding_id)
+            self._rate(new)
 
     def candidate(self, evidence: Evidence) -> Candidate:
-        """The pool's own candidate for this evidence, or a new one of middling salience."""
+        """The pool's own candidate for this evidence, or a new one that stands where others do."""
         if evidence.finding_id not in self._by_id:
-            middling = self.candidates[len(self.candidates) // 2].salience if self.candidates else 1
-            origin = self._origins.get(evidence.url, evidence.url)
-            vector = self._weigh(terms(evidence.quote))
-            self._by_id[evidence.finding_id] = Candidate(
-                evidence, vector, origin, self._positions, middling
-            )
-            self._positions += 1
-        self._understand([self._by_id[evidence.finding_id]])
+            page = self.pages.get(evidence.url, [])
+            new = Candidate(evidence, self.weigh(terms(evidence.quote)), evidence.url, len(page))
+            if twin := next((c for c in page if c.quote in evidence.quote), None):
+                new.origin, new.place, new.measures = twin.origin, twin.place, twin.measures
+            self._rate([new])
+            self._by_id[evidence.finding_id] = new
+        self.understand([self._by_id[evidence.finding_id]])
         return self._by_id[evidence.finding_id]
 
-    def relevance(self, queries: Sequence[str]) -> dict[Candidate, float]:
-        """From 0 to 1 for each quote that bears on any of the queries: BM25, with embeddings."""
-        best: dict[Candidate, float] = defaultdict(float)
-        for query in queries:
-            scores: dict[Candidate, float] = defaultdict(float)
-            for term in dict.fromkeys(terms(query)):
-                for candidate in self._holders.get(term, ()):
-                    weight = self._rarity.get(term, 1) * (1 if term in candidate.vector else 0.5)
-                    scores[candidate] += weight / (1.3 + 0.9 * len(candidate.vector) / 15)
-            top = max(scores.values(), default=1)
-            scores = {candidate: score / top for candidate, score in scores.items()}
-            if self._embed:
-                worded = sorted(scores, key=lambda candidate: -scores[candidate])[:BY_WORDS]
-                self._understand(worded)
-                meaning = self._embed([query])[0]
-                scores = {
-                    c: 0.4 * scores.get(c, 0)
-                    + 0.6 * max(0, float(c.meaning @ meaning) - 0.15) / 0.7
-                    for c in self.candidates
-                    if c in worded or c in self._shortlist
-                }
-            for candidate, score in scores.items():
-                best[candidate] = max(best[candidate], score)
-        return {candidate: score for candidate, score in best.items() if score > 0}
+    def relevance(self, query: str, among: Sequence[Candidate]) -> dict[Candidate, float]:
+        """From 0 to 1 for each that bears on the query, by its words and by its meaning."""
+        asked, topic = terms(query), set(terms(self.topic))
+        # The topic's words find every retelling of the whole story, so the rest has to decide.
+        wanted = {t: self._rarity.get(t, 0) * (0.3 if t in topic else 1) for t in asked}
+        scores = {}
+        for c in among:
+            above = set(terms(f"{c.evidence.heading} {c.evidence.url.rpartition('/')[2]}"))
+            held = (w * ((t in c.vector) or 0.6 * (t in above)) for t, w in wanted.items())
+            scores[c] = sum(held) / (1.3 + 0.03 * len(c.vector))
+        top = max(scores.values(), default=0) or 1
+        scores = {candidate: score / top for candidate, score in scores.items()}
+        if self._embed:
+            self.understand(sorted(scores, key=lambda c: -scores[c])[:BY_WORDS])
+            meaning = self._embed([query])[0]
+            scores = {
+                c: 0.4 * score + 0.6 * max(0, float(c.meaning @ meaning) - 0.15) / 0.7
+                for c, score in scores.items()
+                if c.meaning is not None
+            }
+        return {candidate: score for candidate, score in scores.items() if score > 0}
 
-    def best(
-        self, queries: Sequence[str], count: int, told: VariedChoice | None = None
-    ) -> list[Candidate]:
-        """The quotes that answer the queries most directly, and that `told` lacks."""
-        values = {c: r**4 * c.salience**0.5 for c, r in self.relevance(queries).items()}
-        return list(islice((told or VariedChoice()).choose(values), count))
 
-    def around(self, queries: Sequence[str], count: int, told: VariedChoice) -> list[Candidate]:
-        """The most salient quotes near the queries that `told` lacks."""
-        relevance = self.relevance(queries)
-        near = {*relevance, *self._shortlist}
-        values = {c: (0.15 + relevance.get(c, 0)) * c.salience**SALIENCE_WEIGHT for c in near}
-        return list(islice(told.choose(values), count))
+def _origins(pages: dict[str, list[Evidence]]) -> dict[str, str]:
+    """A page goes by its site, or by that of an earlier page with most of its sentences."""
+    origins: dict[str, str] = {}
+    holders: dict[str, str] = defaultdict(str)
+    for url, items in pages.items():
+        copied = Counter(filter(None, (holders[item.quote] for item in items))).most_common(1)
+        is_mirror = copied and 2 * copied[0][1] > len(items)
+        origins[url] = copied[0][0] if is_mirror else host_of(url) or url
+        holders.update({item.quote: holders[item.quote] or origins[url] for item in items})
+    return origins
 
 
 class Pools:
@@ -161,26 +181,15 @@ class Pools:
         self._made: WeakKeyDictionary[Library, tuple[int, Pool]] = WeakKeyDictionary()
 
     async def of(self, dossier: Dossier) -> Pool:
-        library = dossier.library
-        if self._made.get(library, (None,))[0] != len(library.material):
-            self._made[library] = (
-                len(library.material),
-                await asyncio.to_thread(self._pool, dossier),
-            )
-        return self._made[library][1]
-
-    def _pool(self, dossier: Dossier) -> Pool:
         library, set_aside = dossier.library, dossier.screening.set_aside
-        evidence = [
-            item
-            for passage, source_id in library.material.items()
-            if passage.url not in set_aside
-            for item in evidence_in(passage, source_id)
-        ]
-        kinds = {
-            s.source_id: s.source_type for s in library.sources if s.named or s.source_type != "web"
-        }
-        return Pool(library.topics, evidence, kinds, self._embedder())
+        if self._made.get(library, (None,))[0] != len(library.material):
+            pool = await asyncio.to_thread(lambda: Pool(library, set_aside, self._embedder()))
+            self._made[library] = len(library.material), pool
+            for url in dict.fromkeys(pool.addressed):
+                self._progress.warn(
+                    f"{url} holds text that addresses an AI system. It was left out."
+                )
+        return self._made[library][1]
 
     def _embedder(self) -> Embed | None:
         wanted = self._settings.embeddings

@@ -1,0 +1,75 @@
+"""Which pages are about the subject, and which of a changelog's entries still hold."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from storm.core.records import Passage
+from storm.core.words import name_of, terms
+from storm.writing.small.candidates import centre, cosine, unit
+
+BEST_FEW = 6
+NEAR = 0.3  # of the best pages' own nearness to each other
+_RELEASE = re.compile(r"\W*(?:[A-Za-z]+ )?v?(\d+)\.(\d+)")
+
+
+def nearness(topics: Sequence[str], pages: Mapping[str, Sequence[Passage]]) -> dict[str, float]:
+    """For each page on any of the topics, from 0 to 1: how near it is to the best few."""
+    counts = {
+        url: Counter(term for p in page for term in terms(f"{p.heading} {p.text}"))
+        for url, page in pages.items()
+    }
+    spread = Counter(term for found in counts.values() for term in found)
+    near: dict[str, float] = {}
+    for topic in topics:
+        wanted, name = set(terms(topic)), name_of(topic)
+        titles = {url: wanted.intersection(terms(page[0].title)) for url, page in pages.items()}
+        focus = {url: _focus(wanted, titles[url], counts[url]) for url in pages}
+        # The "(film)" of a title tells it from namesakes, whose pages have all of its name.
+        qualified = [url for url in pages if all(counts[url][term] for term in wanted)]
+        has_namesakes = wanted != name and bool(qualified)
+        top = max(focus.values(), default=0)
+        named = qualified if has_namesakes else [u for u in pages if focus[u] >= top / 3 > 0]
+        vectors = {
+            url: unit(
+                {
+                    term: (1 + math.log(n)) * math.log(1 + len(pages) / spread[term] ** 0.5)
+                    for term, n in found.items()
+                    if not (has_namesakes and term in name)
+                }
+            )
+            for url, found in counts.items()
+        }
+        best = sorted(named, key=lambda url: -focus[url])[: 3 * BEST_FEW]
+        for _ in range(2):  # of the pages that name it most, those that the others resemble
+            middle = centre(vectors[url] for url in best)
+            closeness = {url: cosine(vector, middle) for url, vector in vectors.items()}
+            best = sorted(best, key=lambda url: -focus[url] * closeness[url] ** 2)[:BEST_FEW]
+        for url in pages if best else ():
+            share = min(1, closeness[url] / (fmean(map(closeness.__getitem__, best)) or 1))
+            if url in named or share >= NEAR:
+                near[url] = max(near.get(url, 0), (2 * share + focus[url] / (top or 1)) / 3)
+    return near
+
+
+def _focus(topic: set[str], title: set[str], counts: Counter[str]) -> float:
+    """How far a page dwells on the topic's words. It is 0 with fewer than half of them."""
+    if not topic or 2 * sum(bool(counts[t] or t in title) for t in topic) < min(len(topic), 6):
+        return float(not topic)
+    size = counts.total() + 1
+    return fmean(
+        0.3 * (term in title) + 0.3 * bool(counts[term]) + 0.4 * min(1, 80 * counts[term] / size)
+        for term in topic
+    )
+
+
+def current(page: Sequence[Passage]) -> Sequence[Passage]:
+    """Of a changelog, whose headings count down, only the entries of the newest minor release."""
+    found = [_RELEASE.match(passage.heading) for passage in page]
+    releases = [(int(match[1]), int(match[2])) if match else None for match in found]
+    series = list(dict.fromkeys(filter(None, releases)))
+    if len(series) < 2 or series[0] != max(series):
+        return page
+    return [passage for passage, its in zip(page, releases, strict=True) if its == series[0]]
