@@ -3,14 +3,14 @@ BIN := .venv/bin
 READY := .venv/.ready
 PEER := .venv/peer
 
-.PHONY: setup demo test lint peer bench bench-quality bench-mock bench-index bench-peer lock
+.PHONY: setup demo test lint peer bench bench-quality bench-engine bench-mock bench-index bench-peer lock
 
 setup: $(READY)
 
 $(READY): pyproject.toml requirements.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock \
-		--editable ".[local,slides,pdf,mcp,cluster,dev]"
+		--editable ".[local,formats,slides,pdf,mcp,web,cluster,dev]"
 	touch $@
 
 # make demo reads Python's own language reference; make demo TOPIC="…" searches the web.
@@ -44,10 +44,11 @@ $(PEER)/.ready: | $(READY)
 	touch $@
 
 # docs/benchmarks.md says what TOPICS holds. ARGS go to the quality benchmark, COMPARE to the
-# comparisons with the peer (docs/performance.md).
-bench: bench-mock bench-index bench-quality
+# comparisons with the peer (docs/performance.md), ENGINE to the engine's benchmark.
+bench: bench-mock bench-index bench-engine bench-quality
 
 bench-quality: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[judge]"
 	$(BIN)/python -m benchmarks.quality "$(TOPICS)" $(ARGS)
 
 bench-mock: $(READY) peer
@@ -55,6 +56,9 @@ bench-mock: $(READY) peer
 
 bench-index: $(READY)
 	$(BIN)/python -m benchmarks.indexing
+
+bench-engine: $(READY)
+	$(BIN)/python -m benchmarks.engine $(ENGINE)
 
 bench-peer: $(READY) peer
 	$(BIN)/python -m benchmarks.compare real "$(TOPICS)" $(COMPARE)

@@ -5,10 +5,12 @@ from importlib.util import find_spec
 from storm.core.errors import UsageError
 
 MODULES = {
-    "local": ("xllamacpp", "gguf", "onnxruntime", "transformers", "torch"),
+    "local": ("xllamacpp", "gguf", "onnxruntime", "safetensors", "threadpoolctl"),
+    "formats": ("pypandoc",),
     "slides": ("pptx",),
     "pdf": ("typst",),
     "mcp": ("mcp",),
+    "web": ("starlette", "uvicorn", "python_multipart"),
     "cluster": ("distributed",),
 }
 

@@ -139,8 +139,8 @@ def explain(fault: Fault, route: Route, timeout: float) -> StormError:
     match fault.kind:
         case "overflow":
             return Overflow(
-                f"The context of {model} is too small even for a trimmed prompt ({reason}). Give "
-                "its server a larger one, or choose another --model."
+                f"The context of {model} is too small for a prompt that can't be split "
+                f"({reason}). Give its server a larger one, or choose another --model."
             )
         case "filtered":
             return UnusableReply("the provider's content filter refused the prompt")
@@ -149,6 +149,8 @@ def explain(fault: Fault, route: Route, timeout: float) -> StormError:
                 f"{route.provider}/{model} is not set up ({reason}). docs/models.md lists what "
                 "each provider needs."
             )
+        case "unreachable" if route.provider == "local":
+            text = f"{server} has stopped, perhaps for lack of memory. {again}."
         case "unreachable":
             text = (
                 f"Can't reach {server} ({reason}). Check the connection and any proxy, that the "

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from storm.core.errors import SourceError
 from storm.core.progress import Progress
@@ -12,6 +13,9 @@ from storm.core.words import terms
 from storm.evidence.quotes import locate
 from storm.retrieval.protocol import Retriever
 from storm.retrieval.shelf import Shelf
+
+if TYPE_CHECKING:
+    from storm.retrieval.search import WebSearch
 
 SURVEYED = 15_000  # passages read from one source before any question is asked
 PASSAGES = 20  # from one source for one query
@@ -27,7 +31,7 @@ class Library:
         topics: Sequence[str],
         named: Sequence[Source],
         shelves: Sequence[Shelf],
-        web: Sequence[Retriever],
+        web: Sequence["WebSearch"],
         settings: Settings,
         progress: Progress,
     ) -> None:
@@ -38,9 +42,25 @@ class Library:
         self.queries: list[str] = []
         self.pages: dict[str, list[Passage]] = {}  # the same passages, by their address
         self._addresses: dict[str, tuple[str, str]] = {}
+        self._excluded: set[str] = set()
 
     async def survey(self, with_web: bool = True) -> None:
         """Read what the sources and the web have on the topic itself."""
+        await self._look(with_web)
+        self._require_a_search()
+
+    def _require_a_search(self) -> None:
+        """With nothing read and no search working, a model would be paid to find nothing."""
+        failures = [web.failure for web in self._web if web.failure]
+        if failures and len(failures) == len(self._web) and not self.material:
+            causes = " ".join(f"{str(failure).rstrip('.')}." for failure in failures)
+            raise SourceError(
+                f"Every search failed, and nothing else was read. {causes} Run the command again "
+                "later, or name sources with -s.",
+                transient=any(failure.transient for failure in failures),
+            )
+
+    async def _look(self, with_web: bool) -> None:
         subject = " ".join(self.topics)
         shelved = await asyncio.gather(*(s.survey(subject, SURVEYED) for s in self._shelves))
         hits: list[Hit] = [
@@ -70,7 +90,7 @@ class Library:
         return bool(self._web)
 
     async def part(
-        self, focus: str, source_ids: Collection[str] | None, web: Sequence[Retriever] | None
+        self, focus: str, source_ids: Collection[str] | None, web: Sequence["WebSearch"] | None
     ) -> "Library":
         """A surveyed library that shares no state with this one. None stands for all it has."""
         shelves = [
@@ -84,7 +104,9 @@ class Library:
             self._settings,
             self._progress,
         )
-        await part.survey()
+        await part._look(with_web=True)
+        if not self.material:
+            part._require_a_search()
         return part
 
     def merge(self, part: "Library") -> None:
@@ -93,8 +115,19 @@ class Library:
         self.queries.extend(part.queries)
         self.add((id_ if id_ in shelved else None, p) for p, id_ in part.material.items())
 
+    def search_in(self, shelves: Sequence[Shelf], web: Sequence[Retriever]) -> None:
+        """Let a library that was loaded from a run look further."""
+        self._shelves, self._web = shelves, web
+
+    def exclude(self, urls: Collection[str]) -> None:
+        """Forget these pages, and never take them in again."""
+        self._excluded.update(map(canonical, urls))
+        for url in map(self.address, urls):
+            for passage in self.pages.pop(url, ()):
+                del self.material[passage]
+
     async def search(self, queries: Sequence[str]) -> list[Hit]:
-        """What the queries find. It joins the material only through `add`, in the caller's order."""
+        """What the queries find. Only `add` makes it material, in the caller's order."""
         self.queries.extend(queries)
         local = [(s, s.source.source_id, PASSAGES) for s in self._shelves]
         searches = [
@@ -117,8 +150,10 @@ class Library:
         for found_in, found in hits:
             if not allowed(found.url, self._settings):
                 continue
+            if (key := canonical(found.url)) in self._excluded:
+                continue
             # One page goes by the first of its addresses that was seen.
-            if (key := canonical(found.url)) not in self._addresses:
+            if key not in self._addresses:
                 self._addresses[key] = found.url, found_in or self._register(found)
             url, source_id = self._addresses[key]
             passage = found if found.url == url else found.model_copy(update={"url": url})
@@ -139,9 +174,10 @@ class Library:
         )
         return source_id
 
-    def quoted(self, url: str, quote: str) -> Evidence | None:
+    def quoted(self, url: str, quote: str, line: int | None = None) -> Evidence | None:
         """The evidence for a quote, if it really stands in what was read from `url`."""
         holders = [p for p in self.pages.get(self.address(url), ()) if quote in p.text]
+        holders.sort(key=lambda passage: passage.line != line)  # code repeats itself
         return locate({passage: self.material[passage] for passage in holders}, url, quote)
 
     def searched(self) -> str:

@@ -16,14 +16,17 @@ from storm.stages.personas import Personas
 from storm.stages.phases import Phases
 from storm.stages.review import Critic
 from storm.writing.authors import Authors
+from storm.writing.followups import RestateQuestion
 from storm.writing.large.author import LargeSteps
 from storm.writing.small.article import Composition
 from storm.writing.small.author import SmallSteps
 from storm.writing.small.dialogues import Dialogues
+from storm.writing.small.followups import FollowUps
 from storm.writing.small.outline import Outliner
 from storm.writing.small.synthesis import Synthesiser
 
 FORMAT = 1
+SMALL = ("dialogues.", "synthesis.", "outline.", "article.")  # how its steps' names begin
 
 
 class Program(dspy.Module):
@@ -35,6 +38,8 @@ class Program(dspy.Module):
         self.phases = Phases()
         self.critic = Critic()
         self.extract = Extractor()
+        self.restate = dspy.Predict(RestateQuestion)
+        self.followups = FollowUps()
         self.large = LargeSteps()
         # The small Author's steps keep the names under which programs have been saved.
         self.dialogues = Dialogues()
@@ -42,6 +47,7 @@ class Program(dspy.Module):
         self.outline = Outliner()
         self.article = Composition()
         self._saved_steps: set[str] = set()
+        self._tuned: list[str] = []
         if saved:
             try:
                 state = orjson.loads(read_text(Path(saved)))
@@ -71,10 +77,16 @@ class Program(dspy.Module):
             fields = ours[name]["signature"]["fields"]
             saved[name]["signature"]["fields"] = [theirs.get(f["name"], f) for f in fields]
         self.load_state(ours | saved)
+        now = self.dump_state()
+        self._tuned = [name for name, _ in self.named_predictors() if now[name] != ours[name]]
 
     def authors(self, settings: Settings, models: Models, progress: Progress) -> Authors:
-        small = SmallSteps(self.dialogues, self.synthesis, self.outline, self.article)
-        return Authors(settings, models, progress, self.large, small)
+        small = SmallSteps(
+            self.dialogues, self.synthesis, self.outline, self.article, self.followups
+        )
+        tunes_large = any(name.startswith("large.") for name in self._tuned)
+        only_small = [name for name in self._tuned if name.startswith(SMALL) and not tunes_large]
+        return Authors(settings, models, progress, self.large, small, only_small)
 
     def unknown_steps(self) -> list[str]:
         """Those of the saved file that this version doesn't have."""

@@ -1,15 +1,23 @@
 """What each stage asks of whoever reads and writes. There is a large Author and a small one."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
+from storm.core.errors import UnusableReply
 from storm.core.plans import Findings, Outline, PlannedSection, Screening, Synthesis
 from storm.core.records import Evidence, Note
 from storm.core.tree import Block, Dropped, Section, Sentence, Table
 from storm.writing.dossier import Dialogue, Dossier
+from storm.writing.followups import Commission, RevisionPlan
 from storm.writing.gate import Gate
 
 NO_PROBLEM = "The sources state no problem that this subject solves or exposed."
+
+Purpose = Literal["lead", "problem", "additions"]
+
+
+class Garbled(UnusableReply):
+    """The replies fitted and were stored, but together they make no article."""
 
 
 class Manuscript(NamedTuple):
@@ -20,6 +28,7 @@ class Manuscript(NamedTuple):
     problem: Section
     sections: tuple[Section, ...]
     dropped: tuple[Dropped, ...]
+    unknown: tuple[str, ...] = ()  # what a report's advice would need to know, and doesn't
     remarks: tuple[str, ...] = ()  # for the reader, on how it was written
 
 
@@ -59,3 +68,32 @@ class Author(Protocol):
         self, dossier: Dossier, gate: Gate, heading: str, evidence: Sequence[Evidence]
     ) -> tuple[list[Sentence], list[Dropped]]:
         """Checked sentences that tell some evidence, for an article that exists."""
+
+    async def choose(
+        self,
+        dossier: Dossier,
+        purpose: Purpose,
+        told: Sequence[Sentence],
+        candidates: Sequence[Evidence],
+    ) -> list[Evidence]:
+        """Those that say what the subject is, state its problem, or are worth adding to `told`."""
+
+    async def rewrite(
+        self,
+        dossier: Dossier,
+        gate: Gate,
+        section: Section,
+        notes: Sequence[Note],
+        instruction: str,
+    ) -> tuple[Section, list[Dropped]]:
+        """The section and those below it, revised with the old text in hand.
+
+        What still holds is kept word for word, and all that is new has passed the gate. A sentence
+        without citations has lost its source, and is written again or goes.
+        """
+
+    async def sift(self, dossier: Dossier, question: str, notes: Sequence[Note]) -> list[Note]:
+        """Those of the notes that `rewrite` should be given to answer a reader's question."""
+
+    async def plan_revision(self, dossier: Dossier, commission: Commission) -> RevisionPlan:
+        """What an editor's instruction calls for, or why this Author can't follow it."""

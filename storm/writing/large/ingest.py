@@ -12,10 +12,10 @@ from storm.lm.models import in_parts
 from storm.retrieval.library import Library
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dossier, page_of
-from storm.writing.large.notes import picked, plain
+from storm.writing.large.notes import picked, plain, require_sense
 
-WORDS = {"low": 900, "medium": 2000, "high": 5000}  # of titles and openings, in all
-LEAST, MOST = 20, 80  # words for one page
+WORDS = {"low": 900, "medium": 1900, "high": 5000}  # of titles and openings, in all
+LEAST, MOST = 18, 80  # words for one page
 PARAGRAPH = 18  # words: what is shorter at the top of a page is mostly a menu or a byline
 
 
@@ -70,13 +70,17 @@ async def screen(assignment: Assignment, step: dspy.Predict, dossier: Dossier) -
         return f"{name} {_opening(pages[url], max(6, each - len(name.split())))}"
 
     async def ask(part: Sequence[str]) -> Screening:
+        shown = [f"{number}. {line(url)}" for number, url in enumerate(part, 1)]
         reply = await assignment.models.ask(
             "ingest",
             step,
             limit=200 + 3 * len(part),
+            check=lambda reply: require_sense(
+                [(reply.subject, [dossier.subject, *shown])] if reply.subject else []
+            ),
             request=dossier.subject,
             audience=settings.context,
-            pages=[f"{number}. {line(url)}" for number, url in enumerate(part, 1)],
+            pages=shown,
         )
         return Screening(
             subject=plain(reply.subject),
@@ -94,7 +98,8 @@ async def screen(assignment: Assignment, step: dspy.Predict, dossier: Dossier) -
 def contents(dossier: Dossier, most: int) -> list[str]:
     """The best pages' titles, each with its first few headings."""
     pages, screening = dossier.library.pages, dossier.screening
-    urls = dict.fromkeys([*screening.best, *(u for u in pages if u not in screening.set_aside)])
+    best = [url for url in screening.best if url in pages]  # a phase may read only some
+    urls = dict.fromkeys([*best, *(u for u in pages if u not in screening.set_aside)])
     lines = []
     for url in list(urls)[:most]:
         title = pages[url][0].title

@@ -9,6 +9,8 @@ from storm.core.records import Evidence, Note, Record
 from storm.core.urls import host_of
 from storm.core.words import terms
 from storm.evidence.claims import is_english
+from storm.retrieval.repository import is_parsed
+from storm.sources.formats.syntax import is_whole
 
 T = TypeVar("T")
 MOST_QUOTES = 4
@@ -35,28 +37,41 @@ def evidence_of(notes: Iterable[Note]) -> tuple[Evidence, ...]:
     return tuple(dict.fromkeys(item for note in notes for item in note.evidence))
 
 
+def is_sample(item: Evidence) -> bool:
+    """Whether it is code, and whole."""
+    return item.kind == "code" and is_whole(item.quote, item.url, item.heading)
+
+
 def listed(
     notes: Iterable[tuple[int, Note]], dates: bool = False, sites: bool = False
 ) -> list[str]:
     lines = []
     for number, note in notes:
         first = note.evidence[0]
-        origin = [(host_of(first.url) or first.url) * sites, (first.date or "") * dates]
-        origin += ["code"] * any(item.kind == "code" for item in note.evidence)
+        origin = [
+            (host_of(first.url) or first.url) * (sites or is_parsed(first.url)),
+            (first.date or "") * dates,
+        ]
+        origin += ["code"] * any(map(is_sample, note.evidence))
         said = ", ".join(filter(None, origin))
         lines.append(f"{number}. {note.text}" + f" ({said})" * bool(said))
     return lines
 
 
-def fewest(text: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
-    """Of many quotes, without those that hold no word of the sentence that the others lack."""
-    wanted, kept = set(terms(text)), list(evidence)
-    held = {item: wanted.intersection(terms(item.quote)) for item in evidence}
+def fewest(text: str, groups: Sequence[Sequence[Evidence]]) -> tuple[Evidence, ...]:
+    """The quotes of the notes or sentences that a text cites, less those that add no word to it.
+
+    Each of those keeps a quote, since it may be cited for something that is told in other words.
+    """
+    kept = list(dict.fromkeys(item for group in groups for item in group))
+    wanted = set(terms(text))
+    held = {item: wanted.intersection(terms(item.quote)) for item in kept}
     if 2 * len(set().union(*held.values())) > len(wanted):  # or else it is a translation
-        for item in sorted(evidence, key=lambda item: len(held[item])):
-            others = set().union(*(held[other] for other in kept if other != item))
-            if len(kept) > MOST_QUOTES and held[item] <= others:
-                kept.remove(item)
+        for item in sorted(held, key=lambda item: len(held[item])):
+            others = [other for other in kept if other != item]
+            is_spare = held[item] <= set().union(*(held[other] for other in others))
+            if len(kept) > MOST_QUOTES and is_spare and all({*g} & {*others} for g in groups if g):
+                kept = others
     return tuple(kept)
 
 

@@ -15,7 +15,7 @@ from storm.writing.gate import Gate
 from storm.writing.small import outline, passages
 from storm.writing.small.article import Composition, blocks_of
 from storm.writing.small.dialogues import ANSWERS, KEY_FACTS, Dialogues
-from storm.writing.small.passages import Run, Told
+from storm.writing.small.passages import Run, Chosen
 from storm.writing.small.pool import Pool, Pools
 from storm.writing.small.synthesis import Synthesiser
 from storm.writing.small.telling import Teller
@@ -48,7 +48,7 @@ class SmallAuthor:
     def _for_lead(self, dossier: Dossier, logged: Run) -> Run:
         """What says best what the subject is, and the key facts of the first answer."""
         first = dossier.cited_in(turn for log in dossier.logs[:1] for turn in log.turns[:1])
-        told = Told()
+        told = Chosen()
         definition = told.take(passages.best_for("defines", logged), 1)
         key = passages.best_for("key", (c for c in logged if c.evidence in first))
         most = min(KEY_FACTS[self._assignment.settings.effort], len(logged) // 10)
@@ -78,7 +78,7 @@ class SmallAuthor:
     async def recap(self, dossier: Dossier, notes: Sequence[Note]) -> list[Note]:
         pool = await self._pools.of(dossier)
         prose = {pool.candidate(note.evidence[0]): note for note in notes}
-        return [prose[c] for c in Told().take(passages.best_for("key", prose), RECAP * self._scale)]
+        return [prose[c] for c in Chosen().take(passages.best_for("key", prose), RECAP * self._scale)]
 
     async def synthesise(self, dossier: Dossier, gate: Gate) -> Synthesis:
         pool, logged = await self._logged(dossier)
@@ -88,7 +88,7 @@ class SmallAuthor:
         pool, logged = await self._logged(dossier, [*synthesis.overtaken, *synthesis.used()])
         if synthesis.answers:
             return outline.of_report(synthesis, pool, logged)
-        told = Told([*map(pool.candidate, synthesis.used()), *self._for_lead(dossier, logged)])
+        told = Chosen([*map(pool.candidate, synthesis.used()), *self._for_lead(dossier, logged)])
         body = told.take(logged, len(logged), limit=0.7)  # phases may have found the same
         return await self._steps.outline.aforward(self._assignment, pool, body)
 
@@ -123,7 +123,7 @@ class SmallAuthor:
         pool = await self._pools.of(dossier)
         fit = [c for c in map(pool.candidate, candidates) if passages.is_fit(pool, c)]
         if purpose == "additions":
-            said = Told(pool.candidate(item) for each in told for item in each.citations)
+            said = Chosen(pool.candidate(item) for each in told for item in each.citations)
             on_subject = [c for c in fit if c.evidence.url in pool.pages]
             return [c.evidence for c in said.take(passages.best_for("key", on_subject), RECAP, 0.5)]
         head = "defines" if purpose == "lead" else "problem"

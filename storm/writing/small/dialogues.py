@@ -17,7 +17,7 @@ from storm.evidence.prose import sentences_in
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import FAREWELL, Dialogue, Dossier, as_note, cited_sources
 from storm.writing.small import disputes, passages
-from storm.writing.small.passages import Run, Told
+from storm.writing.small.passages import Run, Chosen
 from storm.writing.small.pool import SHORTLIST, Pool, Pools
 
 # A small model chats before it asks, so it is held to this form.
@@ -208,7 +208,7 @@ def _dealt(
     settings = assignment.settings
     read = [pool.candidate(e) for each in everyone for note in each.notes for e in note.evidence]
     basics = passages.essentials(pool, min(KEY_FACTS[settings.effort], len(pool.candidates) // 30))
-    told = Told(read)
+    told = Chosen(read)
     told.chosen += basics
     turns = max(1, len(everyone) * settings.plan.turns - 1)
     words = min(LONGEST_TURN, WORDS[settings.effort] / turns) * settings.evidence_scale

@@ -14,7 +14,7 @@ from storm.core.words import shorten, terms
 from storm.writing.assignment import Assignment
 from storm.writing.small import passages
 from storm.writing.small.candidates import Candidate
-from storm.writing.small.passages import Run, Told, kinship
+from storm.writing.small.passages import Run, Chosen, kinship
 from storm.writing.small.pool import Pool
 
 SMALLEST, LARGEST = 90, 260  # words of the sources in a section
@@ -127,7 +127,7 @@ def _years(told: Sequence[Candidate]) -> str:
 
 def of_report(synthesis: Synthesis, pool: Pool, logged: Run) -> Outline:
     """A section for each sub-question, then the best of what else the dialogues found."""
-    told = Told(map(pool.candidate, synthesis.used()))
+    told = Chosen(map(pool.candidate, synthesis.used()))
     parts = [
         _planned(a.sub_question, told.take(map(pool.candidate, a.evidence), 9, 0.5), "question")
         for a in synthesis.answers

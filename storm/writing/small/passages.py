@@ -16,7 +16,7 @@ LONGEST = 55  # words in a sentence: a small model garbles a longer one
 ANSWERS = 0.2  # of the best answer's value, below which a sentence doesn't answer
 
 
-class Told:
+class Chosen:
     """What has been chosen so far, so that the next choice adds something."""
 
     def __init__(self, chosen: Iterable[Candidate] = ()) -> None:
@@ -63,7 +63,7 @@ def best_for(head: str, candidates: Iterable[Candidate]) -> Run:
 def essentials(pool: Pool, facts: int) -> Run:
     """What says what the subject is, its key facts, and what states its problem."""
     alone = [c for c in pool.candidates[:SHORTLIST] if is_fit(pool, c) and not leans(c)]
-    told = Told()
+    told = Chosen()
     return [
         *told.take(best_for("defines", alone), 1),
         *told.take(best_for("problem", alone), 1),
@@ -71,7 +71,7 @@ def essentials(pool: Pool, facts: int) -> Run:
     ]
 
 
-def _run_from(pool: Pool, seed: Candidate, told: Told, words: float) -> Run:
+def _run_from(pool: Pool, seed: Candidate, told: Chosen, words: float) -> Run:
     run, last = [seed], seed
     following = pool.pages[seed.evidence.url][seed.place + 1 : seed.place + 12]
     for c in following:
@@ -88,7 +88,7 @@ def _run_from(pool: Pool, seed: Candidate, told: Told, words: float) -> Run:
     return run
 
 
-def theme(pool: Pool, told: Told, focus: Mapping[Candidate, float], words: float) -> Run:
+def theme(pool: Pool, told: Chosen, focus: Mapping[Candidate, float], words: float) -> Run:
     """The best run that is still untold, and others on its theme, up to so many words."""
     seeds = [c for c in pool.candidates[:SHORTLIST] if is_fit(pool, c) and not leans(c)]
     seeds = sorted(seeds, key=lambda c: -c.worth * focus.get(c, 1))[:SEEDS]
@@ -112,7 +112,7 @@ def kinship(one: Run, other: Run) -> float:
     return max(0, fmean(a.likeness(b) for a in one for b in other))
 
 
-def _sample(pool: Pool, run: Run, told: Told) -> Run:
+def _sample(pool: Pool, run: Run, told: Chosen) -> Run:
     """The code under the run's heading that has most of its words, and of the subject's."""
     page, heading = pool.pages[run[0].evidence.url], run[0].evidence.heading
     near = page[run[0].place : run[-1].place + 10]
