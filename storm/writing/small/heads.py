@@ -20,6 +20,7 @@ from storm.evidence.quotes import LEANS_BACK
 from storm.writing.small.candidates import Candidate, cosine
 
 WEIGHTS = Path(__file__).with_name("heads-1.json")
+PARTS = ("background", "origins", "itself", "results", "aftermath")  # of an article, in order
 Features = Mapping[str, float]
 
 
