@@ -122,7 +122,7 @@ def paired(pool: Pool, drawn: list[Candidate]) -> list[tuple[Candidate, Candidat
 async def label(models: Models, work: Path, topic: str, folder: str, best: bool) -> None:
     async def ask(step: type[dspy.Signature], name: str, lines: list[str]) -> list[str]:
         def read(reply: dspy.Prediction) -> dict[int, str]:
-            return {int(n): it for n, it in re.findall(r"(\d+):([A-Za-z]\d?)", reply.labels)}
+            return {int(n): it for n, it in re.findall(r"(\d+):([A-Za-z]\d?)", reply["labels"])}
 
         def check(reply: dspy.Prediction) -> None:
             if missing := set(range(1, len(lines) + 1)) - read(reply).keys():

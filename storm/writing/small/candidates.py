@@ -1,6 +1,7 @@
 """A source's sentence with what the choice of passages needs to know of it."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -8,9 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from storm.core.records import Evidence
-from storm.core.words import particulars, words
+from storm.core.words import STOP_WORDS, particulars, words
 
 Vector = Mapping[str, float]
+_NAME = re.compile(r"\b[A-Z][\w-]+(?: [A-Z](?:\.|[\w-]+))*")
+_YEAR = re.compile(r"\b(?:1[0-9]|20)\d\d\b")
 
 
 def unit(weights: Vector) -> Vector:
@@ -40,6 +43,7 @@ class Candidate:
     chances: dict[str, float] = field(default_factory=dict)  # what each head makes of it
     worth: float = 0  # to an article on the subject
     echoes: tuple["Candidate", ...] = ()  # much the same words from other origins
+    surnames: frozenset[str] = frozenset()  # short names that pages first give in full
     meaning: Any = None  # its embedding, where embeddings are on
 
     @property
@@ -57,6 +61,17 @@ class Candidate:
     @cached_property
     def length(self) -> int:
         return len(words(self.quote))
+
+    @cached_property
+    def year(self) -> int:
+        """The first that it names, or 0."""
+        return int(found[0]) if (found := _YEAR.search(self.quote)) and not self.is_code else 0
+
+    @cached_property
+    def names(self) -> dict[str, bool]:
+        """The last word of each name, and whether the name has more."""
+        found = (name.split() for name in reversed(_NAME.findall(self.quote)))
+        return {n[-1]: any(w.lower() not in STOP_WORDS for w in n[:-1]) for n in found}
 
     def likeness(self, other: "Candidate") -> float:
         shared = cosine(self.vector, other.vector)

@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from statistics import fmean
+from statistics import fmean, mode
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -66,6 +66,10 @@ class Pool:
         }
         self._measure(near)
         self._rate(self.candidates)
+        self.rank()
+
+    def rank(self) -> None:
+        """Put the best first, once they have been judged with their embeddings."""
         self.candidates.sort(key=lambda candidate: -candidate.worth)
         self.understand(self.candidates[:SHORTLIST])
         self.candidates.sort(key=lambda candidate: -candidate.worth)
@@ -89,6 +93,8 @@ class Pool:
         most = sorted(central.values())[len(central) * 98 // 100] if central else 1
         lookup = Lookup(sorted(central, key=lambda c: -central[c])[: 5 * SHORTLIST])
         retold = len({c.origin for c in self.candidates}) > 4
+        usual = mode([c.year for c in central if c.year and central[c] > most / 2] or [0])
+        surnames = {each for each in _surnames(self.pages.values()) if not name.keys() & terms(each)}
         for url, page in self.pages.items():
             naming = [sum(w * w for t, w in name.items() if t in c.vector) for c in page]
             date = page[0].evidence.date
@@ -97,7 +103,13 @@ class Pool:
                 others = {e.origin: e for e in sorted(alike, key=alike.__getitem__)}
                 c.echoes = tuple(e for e in others.values() if e.origin != c.origin)
                 around = slice(max(0, i - 3), i + 4)
+                c.surnames = frozenset(n for n in surnames & c.names.keys() if not c.names[n])
+                years = [n.year for n in page[max(0, i - 3) : i + 1] if n.year] or [usual]
                 c.measures = {
+                    "surname": bool(c.surnames),
+                    "years later": math.tanh(max(0, years[-1] - usual) / 2),
+                    "years earlier": math.tanh(max(0, usual - years[-1]) / 2),
+                    "down the page": 2 * i / len(page),
                     "page": 2 * near[url],
                     "central": min(1.2, central[c] / (most or 1)) * 2,
                     "neighbours": 2 * fmean(central[n] / (most or 1) for n in page[around]),
@@ -159,6 +171,13 @@ class Pool:
                 if c.meaning is not None
             }
         return {candidate: score for candidate, score in scores.items() if score > 0}
+
+
+def _surnames(pages: Iterable[Sequence[Candidate]]) -> set[str]:
+    """The last words of the names that most pages give in full before they shorten them."""
+    firsts = ({n: full for c in page[::-1] for n, full in c.names.items()} for page in pages)
+    counts = Counter(first for page in firsts for first in page.items())
+    return {name for (name, full), n in counts.items() if full and n > 2 * counts[name, False]}
 
 
 def _origins(pages: dict[str, list[Evidence]]) -> dict[str, str]:
