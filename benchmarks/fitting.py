@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 TOPICS = 4  # a word that fewer topics have gets no weight, so that no topic sets one
-WORD, MEANING = 0.45, 3.0  # their scales beside a measure's: the smaller, the more held back
+WORD, MEANING = 0.3, 2.0  # their scales beside a measure's: the smaller, the more held back
+FOLDS = 5
 SMALLEST = 0.03  # of the weights that are kept
 
 
@@ -72,9 +73,9 @@ def fit(rows: Sequence[Example]) -> Fit:
 
 def left_out(rows: Sequence[Example]) -> list[float]:
     """Each example's odds, from a fit that saw nothing of its topic."""
-    topics = dict.fromkeys(row.topic for row in rows)
-    fits = {topic: fit([row for row in rows if row.topic != topic]) for topic in topics}
-    return [fits[row.topic].odds(row) for row in rows]
+    folds = {topic: n % FOLDS for n, topic in enumerate(sorted({row.topic for row in rows}))}
+    fits = [fit([row for row in rows if folds[row.topic] != fold]) for fold in range(FOLDS)]
+    return [fits[folds[row.topic]].odds(row) for row in rows]
 
 
 def area(scores: Sequence[float], truth: Sequence[bool]) -> float:

@@ -2,7 +2,7 @@
 
 python -m benchmarks.heads WORK ...
 
-It prints each head's area under the ROC curve, with each topic left out of the fit in turn.
+It prints each head's area under the ROC curve, with a fifth of the topics left out in turn.
 """
 
 import asyncio
@@ -22,12 +22,15 @@ from storm.writing.small.pool import Pool
 # For each head, the labels that it is true of and those that it is false of
 CLASSES = {
     "usable": ("DPKgl", "odtv"),
+    "subject": ("DPKgl", "o"),
     "key": ("DPK", "gl"),
     "leans": ("l", "DPKg"),
     "overtaken": ("t", "DPKgl"),
     "defines": ("D", "PKglodtv"),
     "problem": ("P", "DKglodtv"),
 }
+# Likewise for a sentence's place. The five places can't be told apart on a new topic.
+PLACES = {"background": ("1", "2345"), "late": ("45", "12")}
 ORDINARY = 700  # sentences from each topic
 
 
@@ -40,7 +43,7 @@ def examples(labels: Labels, pool: Pool) -> Iterator[tuple[str, Example]]:
         label, part = said[0], said[1:]
         if candidate := known.get(text):
             truths = {name: label in t for name, (t, f) in CLASSES.items() if label in t + f}
-            truths |= {name: part == str(n) for n, name in enumerate(heads.PARTS, 1) if part}
+            truths |= {name: part in t for name, (t, f) in PLACES.items() if part and part in t + f}
             features = heads.of_sentence(candidate)
             for name, is_true in truths.items():
                 yield name, Example(topic, features, candidate.meaning, is_true)
@@ -56,7 +59,8 @@ def examples(labels: Labels, pool: Pool) -> Iterator[tuple[str, Example]]:
 
 def fitted(name: str, rows: list[Example]) -> dict[str, object]:
     """With `full` weights only where the embedding does better on topics that were left out."""
-    plain = [row._replace(meaning=None, features={**row.features, "=meaning": 0.0}) for row in rows]
+    unknown = {f"={measure}": 0.0 for measure in heads.BY_MEANING}
+    plain = [row._replace(meaning=None, features={**row.features, **unknown}) for row in rows]
     truth = [row.is_true for row in rows]
     without, with_meaning = (area(left_out(each), truth) for each in (plain, rows))
     print(f"| `{name}` | {sum(truth)} of {len(rows)} | {without:.2f} | {with_meaning:.2f} |")

@@ -32,7 +32,7 @@ from storm.retrieval.shelf import open_local
 from storm.writing.small.candidates import Candidate
 from storm.writing.small.pool import Pool
 
-SENTENCES, PAIRS = 200, 50  # for each topic
+SENTENCES, PAIRS = 200, 70  # for each topic
 
 
 class LabelSentences(dspy.Signature):
@@ -102,7 +102,7 @@ def sampled(pool: Pool, done: set[str], best: bool) -> list[Candidate]:
     def key(c: Candidate) -> float:
         odds = sum(c.measures[name] for name in ("page", "central", "names")) + len(c.echoes) / 9
         drawn = math.log(random.Random(c.evidence.finding_id).random()) / math.exp(min(5, odds))
-        return c.worth if best else drawn
+        return c.worth + c.chances["defines"] + c.chances["problem"] if best else drawn
 
     prose = {c.quote: c for page in pool.pages.values() for c in page if not c.is_code}
     new = (c for c in prose.values() if c.length < 60 and c.quote not in done)

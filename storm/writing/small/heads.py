@@ -20,7 +20,7 @@ from storm.evidence.quotes import LEANS_BACK
 from storm.writing.small.candidates import Candidate, cosine
 
 WEIGHTS = Path(__file__).with_name("heads-1.json")
-PARTS = ("background", "origins", "itself", "results", "aftermath")  # of an article, in order
+BY_MEANING = ("near the name", "near the core", "meaning")  # measures that need embeddings
 Features = Mapping[str, float]
 
 
@@ -46,6 +46,7 @@ def of_sentence(candidate: Candidate) -> dict[str, float]:
         "leans": bool(LEANS_BACK.match(text)),
         "listed": candidate.evidence.kind != "prose",
     }
+    shape |= dict(zip(BY_MEANING, candidate.nearness, strict=False))
     measured = {f"={name}": float(v) for name, v in (shape | candidate.measures).items()}
     return measured | (wording(text) if is_english(text) else {})
 
@@ -80,8 +81,9 @@ def _chance(weights: Features, features: Features, more: float = 0) -> float:
 def judge(candidate: Candidate) -> dict[str, float]:
     """The chance that each head's name is true of the sentence."""
     features, chances = of_sentence(candidate), {}
+    has_meaning = candidate.meaning is not None and is_english(candidate.quote)
     for name, head in _heads().items():
-        if candidate.meaning is not None and "embedding" in head and is_english(candidate.quote):
+        if has_meaning and "embedding" in head:
             more = float(candidate.meaning @ head["embedding"])
             chances[name] = _chance(head["full"], features, more)
         elif name not in ("repeats", "addresses"):

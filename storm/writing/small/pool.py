@@ -23,6 +23,7 @@ from storm.writing.small.candidates import Candidate, Lookup, Vector, centre, co
 Embed = Callable[[Sequence[str]], Any]
 SHORTLIST = 1200  # so many of the best sentences are embedded, and each query's best by words
 BY_WORDS = 30
+CORE = 20  # sentences
 PLENTY = 200  # sentences
 ECHO = 0.33
 ADDRESSED = 0.5
@@ -70,6 +71,12 @@ class Pool:
 
     def rank(self) -> None:
         """Put the best first, once they have been judged with their embeddings."""
+        if self._embed and self.candidates:
+            core = sorted(self.candidates, key=lambda c: -c.measures["names"] - c.measures["page"])
+            meanings = self._embed([self.topic, *(c.quote for c in core[:CORE])])
+            middle = meanings[1:].mean(0)
+            meanings[1] = middle / (middle @ middle) ** 0.5
+            self._subject = meanings[:2]  # what its name means, and the sentences that name it
         self.candidates.sort(key=lambda candidate: -candidate.worth)
         self.understand(self.candidates[:SHORTLIST])
         self.candidates.sort(key=lambda candidate: -candidate.worth)
@@ -136,6 +143,7 @@ class Pool:
         if self._embed and new:
             for candidate, meaning in zip(new, self._embed([c.quote for c in new]), strict=True):
                 candidate.meaning = meaning
+                candidate.nearness = tuple(3 * (self._subject @ meaning))
             self._rate(new)
 
     def candidate(self, evidence: Evidence) -> Candidate:
