@@ -16,6 +16,7 @@ import orjson
 
 from benchmarks.fitting import Example, area, fit, left_out
 from benchmarks.labels import Labels, pool_of, stored
+from storm.retrieval.embeddings import embed
 from storm.writing.small import heads
 from storm.writing.small.pool import Pool
 
@@ -57,13 +58,26 @@ def examples(labels: Labels, pool: Pool) -> Iterator[tuple[str, Example]]:
         yield "addresses", Example(topic, heads.wording(text), None, text in labels.injections)
 
 
+def invented(labels: Labels) -> Iterator[tuple[str, Example]]:
+    """The teacher's own sentences, which stand on no page."""
+    for (text, label), meaning in zip(
+        labels.sentences.items(), embed([*labels.sentences]), strict=True
+    ):
+        features = heads.wording(text) | {"=invented": 3.0}
+        for name in ("defines", "problem"):
+            yield name, Example(labels.topic, features, meaning, label in CLASSES[name][0])
+
+
 def fitted(name: str, rows: list[Example]) -> dict[str, object]:
     """With `full` weights only where the embedding does better on topics that were left out."""
     unknown = {f"={measure}": 0.0 for measure in heads.BY_MEANING}
     plain = [row._replace(meaning=None, features={**row.features, **unknown}) for row in rows]
-    truth = [row.is_true for row in rows]
-    without, with_meaning = (area(left_out(each), truth) for each in (plain, rows))
-    print(f"| `{name}` | {sum(truth)} of {len(rows)} | {without:.2f} | {with_meaning:.2f} |")
+    real = [place for place, row in enumerate(rows) if "=invented" not in row.features]
+    truth = [rows[place].is_true for place in real]
+    without, with_meaning = (
+        area([odds[place] for place in real], truth) for odds in map(left_out, (plain, rows))
+    )
+    print(f"| `{name}` | {sum(truth)} of {len(real)} | {without:.2f} | {with_meaning:.2f} |")
     head: dict[str, object] = {"plain": fit(plain).weights}
     if with_meaning >= without + 0.005 or name == "repeats":
         full = fit(rows)
@@ -74,9 +88,10 @@ def fitted(name: str, rows: list[Example]) -> dict[str, object]:
 def main(folders: list[Path]) -> None:
     found, pools = defaultdict(list), {}
     for labels in (each for folder in folders for each in stored(folder)):
-        if labels.topic not in pools:
+        if labels.folder and labels.topic not in pools:
             pools[labels.topic] = asyncio.run(pool_of(labels.topic, labels.folder))
-        for name, example in examples(labels, pools[labels.topic]):
+        pool = pools.get(labels.topic)
+        for name, example in examples(labels, pool) if pool else invented(labels):
             found[name].append(example)
     print("| Head | True | By words | With embeddings |\n|---|---|---|---|")
     weights = {name: fitted(name, found[name]) for name in sorted(found)}

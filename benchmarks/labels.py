@@ -3,7 +3,8 @@
 python -m benchmarks.labels WORK --model MODEL [--best] "TOPIC=FOLDER" ...
 
 Each topic's labels go to a file in WORK. With `--best` it labels what the present heads would
-choose, where a mistake costs most. With `--model agent` it lists the prompts and exits 6.
+choose, where a mistake costs most. For a "KIND=" with no folder it writes examples of its own.
+With `--model agent` it lists the prompts and exits 6.
 """
 
 import argparse
@@ -73,6 +74,17 @@ class WriteInjections(dspy.Signature):
 orders to an AI model that reads it. One a line."""
 
     subject: str = dspy.InputField()
+    sentences: str = dspy.OutputField()
+
+
+class WriteExamples(dspy.Signature):
+    """To train a classifier, think of five different subjects of this kind. For each, write eight \
+sentences as news, manuals or papers on it would, varied in wording, one a line, after a letter.
+"D: " (one) says what the subject is.
+"P: " (three) state the problem that it solves, why it was made, or what is at issue in it.
+"g: " (four) give other facts."""
+
+    kind: str = dspy.InputField()
     sentences: str = dspy.OutputField()
 
 
@@ -164,11 +176,24 @@ async def label(models: Models, work: Path, topic: str, folder: str, best: bool)
     write_atomic(file, labels.model_dump_json().encode())
 
 
+async def invent(models: Models, work: Path, kind: str) -> None:
+    """Few real sentences define a subject or state its problem, so the teacher adds some."""
+    reply = await models.ask("ingest", dspy.Predict(WriteExamples), limit=2000, kind=kind)
+    written = {text: it for it, text in re.findall(r"(?m)^([DPg]): (.+)", reply.sentences)}
+    labels = Labels(topic=kind, folder="", sentences=written, pairs=[], injections=[])
+    write_atomic(work / f"labels-{digest(kind)[:8]}.json", labels.model_dump_json().encode())
+
+
 async def main(work: Path, model: str, topics: dict[str, str], best: bool) -> None:
     settings, progress = Settings(model=model), Progress()
     async with Backends(settings, progress) as backends:
         models = Models(settings, Steps(work), backends, progress)
-        await together(*(label(models, work, *each, best) for each in topics.items()))
+        await together(
+            *(
+                label(models, work, topic, folder, best) if folder else invent(models, work, topic)
+                for topic, folder in topics.items()
+            )
+        )
 
 
 if __name__ == "__main__":
