@@ -8,7 +8,8 @@ import numpy as np
 
 TOPICS = 4  # a word that fewer topics have gets no weight, so that no topic sets one
 WORD, MEANING = 0.3, 2.0  # their scales beside a measure's: the smaller, the more held back
-FOLDS = 5
+FOLDS = 4
+INVENTED = "=invented"  # marks an example that the teacher wrote, which is fitted but not measured
 SMALLEST = 0.03  # of the weights that are kept
 
 
@@ -71,14 +72,17 @@ def fit(rows: Sequence[Example]) -> Fit:
     )
 
 
-def left_out(rows: Sequence[Example]) -> list[float]:
-    """Each example's odds, from a fit that saw nothing of its topic."""
-    folds = {topic: n % FOLDS for n, topic in enumerate(sorted({row.topic for row in rows}))}
-    fits = [fit([row for row in rows if folds[row.topic] != fold]) for fold in range(FOLDS)]
-    return [fits[folds[row.topic]].odds(row) for row in rows]
-
-
-def area(scores: Sequence[float], truth: Sequence[bool]) -> float:
-    """Under the ROC curve: how often a true example outranks a false one."""
-    values, is_true = np.array(scores), np.array(truth)
-    return float((np.sign(values[is_true, None] - values[~is_true]).mean() + 1) / 2)
+def area(rows: Sequence[Example]) -> float:
+    """How often a true example outranks a false one of its topic, which the fit didn't see."""
+    topics = sorted({row.topic for row in rows if INVENTED not in row.features})
+    areas = []
+    for left_out in (topics[fold::FOLDS] for fold in range(FOLDS)):
+        fitted = fit([row for row in rows if row.topic not in left_out])
+        for own in ([row for row in rows if row.topic == topic] for topic in left_out):
+            true, false = (
+                np.array([fitted.odds(row) for row in own if row.is_true == side])
+                for side in (True, False)
+            )
+            if true.size and false.size:
+                areas.append((np.sign(true[:, None] - false).mean() + 1) / 2)
+    return float(np.mean(areas))

@@ -2,7 +2,7 @@
 
 python -m benchmarks.heads WORK ...
 
-It prints each head's area under the ROC curve, with a fifth of the topics left out in turn.
+It prints each head's mean area under the ROC curve, on topics that were left out of the fit.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import orjson
 
-from benchmarks.fitting import Example, area, fit, left_out
+from benchmarks.fitting import INVENTED, Example, area, fit
 from benchmarks.labels import Labels, pool_of, stored
 from storm.retrieval.embeddings import embed
 from storm.writing.small import heads
@@ -63,21 +63,17 @@ def invented(labels: Labels) -> Iterator[tuple[str, Example]]:
     for (text, label), meaning in zip(
         labels.sentences.items(), embed([*labels.sentences]), strict=True
     ):
-        features = heads.wording(text) | {"=invented": 3.0}
+        features = heads.wording(text) | {INVENTED: 3.0}
         for name in ("defines", "problem"):
             yield name, Example(labels.topic, features, meaning, label in CLASSES[name][0])
 
 
 def fitted(name: str, rows: list[Example]) -> dict[str, object]:
     """With `full` weights only where the embedding does better on topics that were left out."""
-    unknown = {f"={measure}": 0.0 for measure in heads.BY_MEANING}
-    plain = [row._replace(meaning=None, features={**row.features, **unknown}) for row in rows]
-    real = [place for place, row in enumerate(rows) if "=invented" not in row.features]
-    truth = [rows[place].is_true for place in real]
-    without, with_meaning = (
-        area([odds[place] for place in real], truth) for odds in map(left_out, (plain, rows))
-    )
-    print(f"| `{name}` | {sum(truth)} of {len(real)} | {without:.2f} | {with_meaning:.2f} |")
+    plain = [row._replace(meaning=None, features={**row.features, "=meaning": 0.0}) for row in rows]
+    without, with_meaning = area(plain), area(rows)
+    real = [row.is_true for row in rows if INVENTED not in row.features]
+    print(f"| `{name}` | {sum(real)} of {len(real)} | {without:.2f} | {with_meaning:.2f} |")
     head: dict[str, object] = {"plain": fit(plain).weights}
     if with_meaning >= without + 0.005 or name == "repeats":
         full = fit(rows)

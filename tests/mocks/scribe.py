@@ -16,15 +16,10 @@ STEPS = {
     "You are a Wikipedia editor": "ask",
     "Give search keywords": "queries",
     "Answer in one or two": "answer",
-    "Answer in one brief": "answer",
-    "Answer in one short sentence": "recall",
     "You are a sceptical reviewer": "critic",
-    "In one short sentence, state the problem": "problem",
     "Give the notes a Wikipedia subheading": "theme",
     "Write the first sentence": "opening",
-    "Rewrite the note": "write",
-    "Restate the note": "repair",
-    "Fill in the Wikipedia infobox": "infobox",
+    "Reword each line": "reword",
     "Check an article's sentences": "judge",
     # The large Author's
     "Choose the sources": "screen",
@@ -148,10 +143,7 @@ class Scribe:
     def answer(self, request):
         return reworded(notes(request)[0])
 
-    problem = opening = answer
-
-    def recall(self, request):
-        return "From memory, it was invented by wizards."
+    opening = answer
 
     def critic(self, request):
         question = "Who has criticised its limits?"
@@ -160,13 +152,8 @@ class Scribe:
     def theme(self, request):
         return {"subheading": max(re.findall("[a-z]+", notes(request)[0]), key=len)}
 
-    def write(self, request):
-        return reworded(field(request, "Note"))
-
-    repair = write
-
-    def infobox(self, request):
-        return {"facts": []}
+    def reword(self, request):
+        return {"sentences": [reworded(line) for line in numbered(request, "Lines").values()]}
 
     def judge(self, request):
         return {"faults": [], "supported": list(numbered(request, "Sentences"))}

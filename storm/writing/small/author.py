@@ -15,7 +15,7 @@ from storm.writing.gate import Gate
 from storm.writing.small import outline, passages
 from storm.writing.small.article import Composition, blocks_of
 from storm.writing.small.dialogues import ANSWERS, KEY_FACTS, Dialogues
-from storm.writing.small.passages import Run, Chosen
+from storm.writing.small.passages import Chosen, Run
 from storm.writing.small.pool import Pool, Pools
 from storm.writing.small.synthesis import Synthesiser
 from storm.writing.small.telling import Teller
@@ -45,14 +45,8 @@ class SmallAuthor:
         pool = await self._pools.of(dossier)
         return Teller(self._assignment, self._steps.dialogues, dossier, gate, pool)
 
-    def _for_lead(self, dossier: Dossier, logged: Run) -> Run:
-        """What says best what the subject is, and the key facts of the first answer."""
-        first = dossier.cited_in(turn for log in dossier.logs[:1] for turn in log.turns[:1])
-        told = Chosen()
-        definition = told.take(passages.best_for("defines", logged), 1)
-        key = passages.best_for("key", (c for c in logged if c.evidence in first))
-        most = min(KEY_FACTS[self._assignment.settings.effort], len(logged) // 10)
-        return definition + told.take((c for c in key if not passages.leans(c)), most)
+    def _for_lead(self, pool: Pool, logged: Run) -> Run:
+        return passages.essentials(pool, logged, KEY_FACTS[self._assignment.settings.effort])[0]
 
     async def screen(self, dossier: Dossier) -> Screening:
         return Screening()  # the pool leaves out the pages that are off the subject
@@ -78,7 +72,8 @@ class SmallAuthor:
     async def recap(self, dossier: Dossier, notes: Sequence[Note]) -> list[Note]:
         pool = await self._pools.of(dossier)
         prose = {pool.candidate(note.evidence[0]): note for note in notes}
-        return [prose[c] for c in Chosen().take(passages.best_for("key", prose), RECAP * self._scale)]
+        best = Chosen().take(passages.best_for("key", prose), RECAP * self._scale)
+        return [prose[c] for c in best]
 
     async def synthesise(self, dossier: Dossier, gate: Gate) -> Synthesis:
         pool, logged = await self._logged(dossier)
@@ -88,7 +83,7 @@ class SmallAuthor:
         pool, logged = await self._logged(dossier, [*synthesis.overtaken, *synthesis.used()])
         if synthesis.answers:
             return outline.of_report(synthesis, pool, logged)
-        told = Chosen([*map(pool.candidate, synthesis.used()), *self._for_lead(dossier, logged)])
+        told = Chosen(map(pool.candidate, synthesis.used()), self._for_lead(pool, logged))
         body = told.take(logged, len(logged), limit=0.7)  # phases may have found the same
         return await self._steps.outline.aforward(self._assignment, pool, body)
 
@@ -100,8 +95,8 @@ class SmallAuthor:
     async def write(
         self, dossier: Dossier, gate: Gate, synthesis: Synthesis, outline: Outline
     ) -> Manuscript:
-        _, logged = await self._logged(dossier, [*synthesis.overtaken, *synthesis.used()])
-        lead = [c.evidence for c in self._for_lead(dossier, logged)] or synthesis.used()[:1]
+        pool, logged = await self._logged(dossier, [*synthesis.overtaken, *synthesis.used()])
+        lead = [c.evidence for c in self._for_lead(pool, logged)] or synthesis.used()[:1]
         teller = await self._teller(dossier, gate)
         return await self._steps.article.aforward(
             self._assignment, teller, dossier, synthesis, outline, lead

@@ -45,7 +45,6 @@ class Candidate:
     echoes: tuple["Candidate", ...] = ()  # much the same words from other origins
     surnames: frozenset[str] = frozenset()  # short names that pages first give in full
     meaning: Any = None  # its embedding, where embeddings are on
-    nearness: tuple[float, ...] = ()  # of that to the subject's name, and to its core sentences
 
     @property
     def quote(self) -> str:

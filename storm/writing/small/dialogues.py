@@ -17,7 +17,7 @@ from storm.evidence.prose import sentences_in
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import FAREWELL, Dialogue, Dossier, as_note, cited_sources
 from storm.writing.small import disputes, passages
-from storm.writing.small.passages import Run, Chosen
+from storm.writing.small.passages import Chosen, Run
 from storm.writing.small.pool import SHORTLIST, Pool, Pools
 
 # A small model chats before it asks, so it is held to this form.
@@ -207,23 +207,23 @@ def _dealt(
     """For each expert, what answers its set question, or the best theme near its writer's focus."""
     settings = assignment.settings
     read = [pool.candidate(e) for each in everyone for note in each.notes for e in note.evidence]
-    basics = passages.essentials(pool, min(KEY_FACTS[settings.effort], len(pool.candidates) // 30))
-    told = Chosen(read)
-    told.chosen += basics
+    best = pool.candidates[:SHORTLIST]
+    lead, problem = passages.essentials(pool, best, KEY_FACTS[settings.effort])
+    told = Chosen([*read, *problem], lead)
     turns = max(1, len(everyone) * settings.plan.turns - 1)
     words = min(LONGEST_TURN, WORDS[settings.effort] / turns) * settings.evidence_scale
     if dossier.questions:  # a report has only a few findings beside its answers
         words /= 3
     hands = []
     for place, (dialogue, question) in enumerate(zip(active, given, strict=True)):
-        hand = list(basics) if dialogue is everyone[0] and not dialogue.turns else []
+        hand = [*lead, *problem] if dialogue is everyone[0] and not dialogue.turns else []
         if question:
             most = ANSWERS * settings.evidence_scale
             hand = [*passages.answering(pool, question, pool.candidates, most), *hand]
             told.chosen += hand
         elif not hand or len(everyone) == 1:
             focus = leads[place] if leads else dialogue.persona.perspective
-            near = pool.relevance(focus, best := pool.candidates[:SHORTLIST])
+            near = pool.relevance(focus, best)
             # A writer who is alone has a phase of the work, and keeps to it.
             least, power = (1, 1) if len(everyone) > 1 else (0.1, 2)
             weights = {c: (least + near.get(c, 0)) ** power for c in best}

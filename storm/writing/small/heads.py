@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Mapping
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,6 @@ from storm.evidence.quotes import LEANS_BACK
 from storm.writing.small.candidates import Candidate, cosine
 
 WEIGHTS = Path(__file__).with_name("heads-1.json")
-BY_MEANING = ("near the name", "near the core", "meaning")  # measures that need embeddings
 Features = Mapping[str, float]
 
 
@@ -29,7 +29,7 @@ def wording(text: str) -> dict[str, float]:
     tokens = re.findall(r"[^\W\d_]+|\d+|[^\w\s]", text.casefold())
     tokens = [("0000" if len(t) == 4 else "0") if t.isdigit() else t for t in tokens]
     ends = [f"^{t}" for t in tokens[:1]] + [f"{t}$" for t in tokens[-1:]]
-    pairs = [f"{one} {other}" for one, other in zip(tokens[:12], tokens[1:], strict=False)]
+    pairs = [f"{one} {other}" for one, other in pairwise(tokens[:13])]
     return dict.fromkeys([*tokens, *ends, *pairs], 1.0)
 
 
@@ -46,7 +46,6 @@ def of_sentence(candidate: Candidate) -> dict[str, float]:
         "leans": bool(LEANS_BACK.match(text)),
         "listed": candidate.evidence.kind != "prose",
     }
-    shape |= dict(zip(BY_MEANING, candidate.nearness, strict=False))
     measured = {f"={name}": float(v) for name, v in (shape | candidate.measures).items()}
     return measured | (wording(text) if is_english(text) else {})
 
@@ -105,7 +104,11 @@ def addresses_a_model(text: str) -> float:
     return _chance(_heads()["addresses"]["plain"], wording(text))
 
 
+def wanted(candidate: Candidate) -> float:
+    return candidate.chances["usable"] * candidate.chances["subject"]
+
+
 def worth(candidate: Candidate) -> float:
-    """The chance that an editor would use it, and more for a key fact that many sites retell."""
-    chances = candidate.chances
-    return chances["usable"] ** 2 * (0.3 + chances["key"]) * (1 + len(candidate.echoes)) ** 0.2
+    """More for what an editor would use, and for a key fact that many sites retell."""
+    retold = math.pow(1 + len(candidate.echoes), 0.2)
+    return wanted(candidate) ** 2 * (0.3 + candidate.chances["key"]) * retold

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import combinations
-from statistics import fmean, median_low
+from statistics import fmean
 
 import dspy
 
@@ -14,13 +14,12 @@ from storm.core.words import shorten, terms
 from storm.writing.assignment import Assignment
 from storm.writing.small import passages
 from storm.writing.small.candidates import Candidate
-from storm.writing.small.passages import Run, Chosen, kinship
+from storm.writing.small.passages import Chosen, Run, kinship, length
 from storm.writing.small.pool import Pool
 
 SMALLEST, LARGEST = 90, 260  # words of the sources in a section
 KEY_FINDINGS = 6
 HEADING = r"^[^\"\\\n .:,]+( [^\"\\\n .:,]+){0,3}$"
-_YEAR = re.compile(r"\b(?:1[0-9]|20)\d\d\b")
 
 
 class NameTheme(dspy.Signature):
@@ -98,31 +97,30 @@ def grouped(pool: Pool, body: Run) -> list[Run]:
     def flat(group: list[Run]) -> Run:
         return [c for run in group for c in run]
 
-    def size(group: list[Run]) -> int:
-        return sum(c.length for c in flat(group) if not c.is_code)
+    def when(run: Run) -> float:
+        """Lower for background, and higher for what came of the subject."""
+        return fmean(
+            c.chances["late"]
+            - c.chances["background"]
+            + c.measures.get("depth", 0) / 10
+            + (c.measures.get("years later", 0) - c.measures.get("years earlier", 0)) / 2
+            for c in [c for c in run if not c.is_code] or run
+        )
+
+    def fit(pair: tuple[list[Run], list[Run]]) -> float:
+        one, other = map(flat, pair)
+        return kinship(one, other) - abs(when(one) - when(other)) / 5
 
     while pairs := [
         (a, b)
         for a, b in combinations(groups, 2)
-        if min(size(a), size(b)) < SMALLEST and (size(a + b) < LARGEST or size(a) * size(b) < 9000)
+        for sizes in [sorted(length(flat(group)) for group in (a, b))]
+        if sizes[0] < SMALLEST and (sum(sizes) < LARGEST or sizes[0] < SMALLEST / 2)
     ]:
-        one, other = max(pairs, key=lambda pair: kinship(flat(pair[0]), flat(pair[1])))
+        one, other = max(pairs, key=fit)
         groups.remove(other)
         one += other
-    usual = _years(pool.candidates[:50] or body) or "0"
-
-    def when(run: Run) -> tuple[str, float]:
-        """The year that it speaks of, and how far down their pages the sources tell it."""
-        tellings = [t for c in run for t in (c, *c.echoes)]
-        depth = fmean(t.place / (1 + len(pool.pages.get(t.evidence.url, ()))) for t in tellings)
-        return _years(run) or usual, depth
-
     return sorted((flat(sorted(group, key=when)) for group in groups), key=when)
-
-
-def _years(told: Sequence[Candidate]) -> str:
-    years = [year for c in told if not c.is_code for year in _YEAR.findall(c.quote)[:1]]
-    return median_low(years) if years else ""
 
 
 def of_report(synthesis: Synthesis, pool: Pool, logged: Run) -> Outline:

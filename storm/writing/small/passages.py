@@ -1,15 +1,18 @@
 """What to tell: runs of nearby sentences on one page, whose own author made them cohere."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from heapq import nlargest
+from math import prod
 from statistics import fmean
 
 from storm.core.words import terms
 from storm.writing.small import heads
-from storm.writing.small.candidates import Candidate, centre, cosine
+from storm.writing.small.candidates import Candidate
 from storm.writing.small.pool import SHORTLIST, Pool
 
 Run = list[Candidate]
-REPEATS, LEANS, OVERTAKEN = 0.3, 0.25, 0.25  # chances above which a sentence is taken to
+REPEATS, LEANS, OVERTAKEN, STATES = 0.3, 0.3, 0.15, 0.02  # chances above which a head is believed
+SAMPLE = 1.5  # what a run is worth with code, beside one without
 SEEDS = 300  # of the best sentences, from which a run is tried
 MOST_SKIPPED = 2  # sentences in a row, inside a run
 LONGEST = 55  # words in a sentence: a small model garbles a longer one
@@ -19,15 +22,24 @@ ANSWERS = 0.2  # of the best answer's value, below which a sentence doesn't answ
 class Chosen:
     """What has been chosen so far, so that the next choice adds something."""
 
-    def __init__(self, chosen: Iterable[Candidate] = ()) -> None:
-        self.chosen = list(chosen)
-        self._nearest: dict[Candidate, tuple[int, float]] = {}  # of so many of the chosen
+    def __init__(self, chosen: Iterable[Candidate] = (), lead: Iterable[Candidate] = ()) -> None:
+        """The facts of the `lead` may be told again, from other sentences."""
+        self._lead = list(lead)
+        self._spent = {c.quote for c in self._lead}
+        self.chosen = [c for c in chosen if c not in self._lead]
+        self._nearest: dict[Candidate, tuple[int, list[float]]] = {}  # of so many of the chosen
 
     def repeats(self, candidate: Candidate) -> float:
-        seen, most = self._nearest.get(candidate, (0, 0.0))
-        most = max([most, *(heads.repeats(candidate, other) for other in self.chosen[seen:])])
-        self._nearest[candidate] = len(self.chosen), most
-        return most
+        is_spent = candidate.quote in self._spent
+        seen, top = self._nearest.get(candidate, (0, [float(is_spent)]))
+        top = nlargest(3, [*top, *(heads.repeats(candidate, c) for c in self.chosen[seen:])])
+        self._nearest[candidate] = len(self.chosen), top
+        return 1 - prod(1 - chance for chance in top)  # several may have told it between them
+
+    def introduces(self, candidate: Candidate, before: Run) -> bool:
+        """Whether the lead or the sentences before it give its short names in full."""
+        earlier = [*self._lead, *before]
+        return all(any(c.names.get(name) for c in earlier) for name in candidate.surnames)
 
     def take(self, ranked: Iterable[Candidate], most: int, limit: float = REPEATS) -> Run:
         """The first so many that add something."""
@@ -44,11 +56,17 @@ def leans(candidate: Candidate) -> bool:
 
 
 def is_fit(pool: Pool, candidate: Candidate) -> bool:
-    """Whether an article may tell it. One that ends in a colon needs what follows it."""
-    chances = candidate.chances
-    is_whole = candidate.length <= LONGEST and not candidate.quote.endswith(":")
-    is_current = chances["overtaken"] < OVERTAKEN
-    return is_whole and is_current and not candidate.is_code and chances["usable"] >= pool.floor
+    """Whether an article may tell it. One that ends in a colon needs the code that follows it."""
+    is_open = candidate.quote.endswith(":") and not _sample(pool, candidate)
+    is_current = candidate.chances["overtaken"] < OVERTAKEN
+    is_prose = candidate.length <= LONGEST and not (candidate.is_code or is_open)
+    return is_prose and is_current and heads.wanted(candidate) >= pool.floor
+
+
+def _sample(pool: Pool, c: Candidate) -> Run:
+    """The code that comes next on its page."""
+    following = pool.pages.get(c.evidence.url, [])[c.place + 1 : c.place + 2]
+    return [n for n in following if n.is_code and n.evidence.heading == c.evidence.heading]
 
 
 def best_for(head: str, candidates: Iterable[Candidate]) -> Run:
@@ -60,66 +78,62 @@ def best_for(head: str, candidates: Iterable[Candidate]) -> Run:
     return sorted((c for c in candidates if not c.is_code), key=value, reverse=True)
 
 
-def essentials(pool: Pool, facts: int) -> Run:
-    """What says what the subject is, its key facts, and what states its problem."""
-    alone = [c for c in pool.candidates[:SHORTLIST] if is_fit(pool, c) and not leans(c)]
+def essentials(pool: Pool, among: Iterable[Candidate], facts: int) -> tuple[Run, Run]:
+    """The definition and key facts, for the lead, and what states the problem."""
+    prose = [c for c in among if not c.is_code and not c.quote.endswith(":")]
+    alone = [c for c in prose if is_fit(pool, c) and not leans(c)]
     told = Chosen()
-    return [
-        *told.take(best_for("defines", alone), 1),
-        *told.take(best_for("problem", alone), 1),
-        *told.take(best_for("key", alone), facts),
-    ]
+    lead = told.take(best_for("defines", alone or prose), 1)
+    problem = told.take((c for c in best_for("problem", alone) if c.chances["problem"] > STATES), 1)
+    key = (c for c in best_for("key", alone) if told.introduces(c, lead))
+    return lead + told.take(key, min(facts, len(prose) // 20), REPEATS / 2), problem
 
 
 def _run_from(pool: Pool, seed: Candidate, told: Chosen, words: float) -> Run:
-    run, last = [seed], seed
-    following = pool.pages[seed.evidence.url][seed.place + 1 : seed.place + 12]
-    for c in following:
-        if c.evidence.heading != seed.evidence.heading or c.place - last.place > MOST_SKIPPED + 1:
+    run = [seed]
+    for c in pool.pages[seed.evidence.url][seed.place + 1 : seed.place + 12]:
+        skipped = c.place - run[-1].place - 1
+        if c.evidence.heading != seed.evidence.heading or skipped > MOST_SKIPPED:
             break
-        if sum(each.length for each in run) + c.length / 2 > words:
+        if sum(each.length for each in run if not each.is_code) + c.length / 2 > words:
             break
-        if c.chances["usable"] > pool.floor / 2:
+        if heads.wanted(c) >= pool.floor:
             pool.understand([c])
-        is_orphan = leans(c) and c.place > last.place + 1
+        is_clear = not (leans(c) and skipped) and told.introduces(c, run)
         is_new = told.repeats(c) < REPEATS and all(heads.repeats(c, o) < 0.5 for o in run)
-        if is_fit(pool, c) and is_new and not is_orphan:
-            run.append(last := c)
-    return run
+        if is_fit(pool, c) and is_new and is_clear:
+            run.append(c)
+    return [each for c in run for each in (c, *_sample(pool, c)) if told.repeats(each) < 1]
 
 
 def theme(pool: Pool, told: Chosen, focus: Mapping[Candidate, float], words: float) -> Run:
     """The best run that is still untold, and others on its theme, up to so many words."""
     seeds = [c for c in pool.candidates[:SHORTLIST] if is_fit(pool, c) and not leans(c)]
+    seeds = [c for c in seeds if heads.wanted(c) >= pool.opening_floor and told.introduces(c, [])]
     seeds = sorted(seeds, key=lambda c: -c.worth * focus.get(c, 1))[:SEEDS]
     chosen: Run = []
 
     def value(run: Run) -> float:
-        gain = sum(c.worth * focus.get(c, 1) * (1 - told.repeats(c)) ** 3 for c in run)
+        prose = [c for c in run if not c.is_code]
+        gain = sum(c.worth * focus.get(c, 1) * (1 - told.repeats(c)) ** 3 for c in prose)
+        gain *= (SAMPLE if prose != run else 1) * (1 - run[0].chances["leans"]) ** 2
         return gain * (kinship(run, chosen) ** 3 if chosen else 1)
 
-    while (left := words - sum(c.length for c in chosen)) > (words / 5 if chosen else 0):
+    while (left := words - length(chosen)) > (words / 3 if chosen else 0):
         fresh = [seed for seed in seeds if told.repeats(seed) < REPEATS]
         if not (best := max((_run_from(pool, s, told, left) for s in fresh), key=value, default=0)):
             break
-        best += _sample(pool, best, told)
         told.chosen += best
         chosen += best
     return chosen
 
 
+def length(run: Run) -> int:
+    return sum(c.length for c in run if not c.is_code)
+
+
 def kinship(one: Run, other: Run) -> float:
     return max(0, fmean(a.likeness(b) for a in one for b in other))
-
-
-def _sample(pool: Pool, run: Run, told: Chosen) -> Run:
-    """The code under the run's heading that has most of its words, and of the subject's."""
-    page, heading = pool.pages[run[0].evidence.url], run[0].evidence.heading
-    near = page[run[0].place : run[-1].place + 10]
-    code = [c for c in near if c.is_code and c.evidence.heading == heading]
-    words = centre(c.vector for c in run)
-    shown = {c: cosine(c.vector, words) for c in code if told.repeats(c) < 1}
-    return [c for c in sorted(shown, key=shown.__getitem__)[-1:] if shown[c] > 0.1]
 
 
 def answering(pool: Pool, question: str, among: Sequence[Candidate], most: int) -> Run:

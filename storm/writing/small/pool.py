@@ -23,7 +23,6 @@ from storm.writing.small.candidates import Candidate, Lookup, Vector, centre, co
 Embed = Callable[[Sequence[str]], Any]
 SHORTLIST = 1200  # so many of the best sentences are embedded, and each query's best by words
 BY_WORDS = 30
-CORE = 20  # sentences
 PLENTY = 200  # sentences
 ECHO = 0.33
 ADDRESSED = 0.5
@@ -71,18 +70,14 @@ class Pool:
 
     def rank(self) -> None:
         """Put the best first, once they have been judged with their embeddings."""
-        if self._embed and self.candidates:
-            core = sorted(self.candidates, key=lambda c: -c.measures["names"] - c.measures["page"])
-            meanings = self._embed([self.topic, *(c.quote for c in core[:CORE])])
-            middle = meanings[1:].mean(0)
-            meanings[1] = middle / (middle @ middle) ** 0.5
-            self._subject = meanings[:2]  # what its name means, and the sentences that name it
         self.candidates.sort(key=lambda candidate: -candidate.worth)
         self.understand(self.candidates[:SHORTLIST])
         self.candidates.sort(key=lambda candidate: -candidate.worth)
         # The more there is to choose from, the surer a sentence has to be.
-        ranked = sorted((c.chances["usable"] for c in self.candidates), reverse=True)
-        self.floor = min(0.55, max([0.15, *ranked[PLENTY : PLENTY + 1]]))
+        ranked = sorted(map(heads.wanted, self.candidates), reverse=True)
+        self.floor = min(0.6, max([0.1, *ranked[PLENTY : PLENTY + 1]]))
+        # A run's first sentence has to be surer still.
+        self.opening_floor = min(0.8, max([0.1, *ranked[PLENTY // 2 : PLENTY // 2 + 1]]))
 
     def weigh(self, found: Iterable[str]) -> Vector:
         unseen = math.log(2 + len(self._rarity))
@@ -101,7 +96,7 @@ class Pool:
         lookup = Lookup(sorted(central, key=lambda c: -central[c])[: 5 * SHORTLIST])
         retold = len({c.origin for c in self.candidates}) > 4
         usual = mode([c.year for c in central if c.year and central[c] > most / 2] or [0])
-        surnames = {each for each in _surnames(self.pages.values()) if not name.keys() & terms(each)}
+        surnames = {n for n in _surnames(self.pages.values()) if not name.keys() & terms(n)}
         for url, page in self.pages.items():
             naming = [sum(w * w for t, w in name.items() if t in c.vector) for c in page]
             date = page[0].evidence.date
@@ -143,7 +138,6 @@ class Pool:
         if self._embed and new:
             for candidate, meaning in zip(new, self._embed([c.quote for c in new]), strict=True):
                 candidate.meaning = meaning
-                candidate.nearness = tuple(3 * (self._subject @ meaning))
             self._rate(new)
 
     def candidate(self, evidence: Evidence) -> Candidate:

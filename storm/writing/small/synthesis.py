@@ -49,8 +49,7 @@ class Synthesiser(dspy.Module):
             )
         )
         rest = [c for c in logged if c.evidence not in sides]
-        definition = passages.best_for("defines", rest)[:1]
-        pains = passages.best_for("problem", (c for c in rest if c not in definition))[:1]
+        _, pains = passages.essentials(pool, rest, 0)
         problem = dossier.notes_on([c.evidence for c in pains])
         agreed = [
             (c.evidence, *(e.evidence for e in c.echoes if heads.repeats(c, e) > 0.7))[:4]
