@@ -170,7 +170,7 @@ async def label(models: Models, work: Path, topic: str, folder: str, best: bool)
         topic=topic,
         folder=folder,
         sentences=dict(zip(sentences, of_sentences, strict=True)),
-        pairs=[(*pair, said) for pair, said in zip(pairs, of_pairs, strict=True)],
+        pairs=[(b, a, said) for (b, a), said in zip(pairs, of_pairs, strict=True)],
         injections=written,
     )
     write_atomic(file, labels.model_dump_json().encode())

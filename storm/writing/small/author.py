@@ -1,7 +1,7 @@
 """The small Author: trained heads choose passages, and the model rewords them line for line."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from storm.core.editing import lines, replaced
 from storm.core.plans import Finding, Findings, Outline, PlannedSection, Screening, Synthesis
@@ -9,12 +9,14 @@ from storm.core.records import Evidence, Note
 from storm.core.tree import Dropped, Section, Sentence
 from storm.evidence.sequence import ORPHANED, orphans
 from storm.writing.assignment import Assignment
-from storm.writing.author import Manuscript
+from storm.writing.author import Manuscript, Purpose
 from storm.writing.dossier import Dialogue, Dossier, as_note
+from storm.writing.followups import Commission, RevisionPlan
 from storm.writing.gate import Gate
 from storm.writing.small import outline, passages
 from storm.writing.small.article import Composition, blocks_of
 from storm.writing.small.dialogues import ANSWERS, KEY_FACTS, Dialogues
+from storm.writing.small.followups import FollowUps
 from storm.writing.small.passages import Chosen, Run
 from storm.writing.small.pool import Pool, Pools
 from storm.writing.small.synthesis import Synthesiser
@@ -28,6 +30,7 @@ class SmallSteps(NamedTuple):
     synthesis: Synthesiser
     outline: outline.Outliner
     article: Composition
+    followups: FollowUps
 
 
 class SmallAuthor:
@@ -84,7 +87,7 @@ class SmallAuthor:
         if synthesis.answers:
             return outline.of_report(synthesis, pool, logged)
         told = Chosen(map(pool.candidate, synthesis.used()), self._for_lead(pool, logged))
-        body = told.take(logged, len(logged), limit=0.7)  # phases may have found the same
+        body = told.take(logged, len(logged), passages.SAME)  # phases may have found the same
         return await self._steps.outline.aforward(self._assignment, pool, body)
 
     async def fill(
@@ -111,18 +114,19 @@ class SmallAuthor:
     async def choose(
         self,
         dossier: Dossier,
-        purpose: Literal["lead", "problem", "additions"],
+        purpose: Purpose,
         told: Sequence[Sentence],
         candidates: Sequence[Evidence],
     ) -> list[Evidence]:
         pool = await self._pools.of(dossier)
-        fit = [c for c in map(pool.candidate, candidates) if passages.is_fit(pool, c)]
-        if purpose == "additions":
-            said = Chosen(pool.candidate(item) for each in told for item in each.citations)
-            on_subject = [c for c in fit if c.evidence.url in pool.pages]
-            return [c.evidence for c in said.take(passages.best_for("key", on_subject), RECAP, 0.5)]
-        head = "defines" if purpose == "lead" else "problem"
-        return [c.evidence for c in passages.best_for(head, fit)[:1]]
+        found = [*map(pool.candidate, candidates)]
+        if purpose != "additions":
+            lead, problem = passages.essentials(pool, found, 0)
+            return [c.evidence for c in (lead if purpose == "lead" else problem)]
+        said = Chosen(pool.candidate(item) for each in told for item in each.citations)
+        fit = [c for c in found if c.evidence.url in pool.pages and passages.is_fit(pool, c)]
+        best = said.take(passages.best_for("key", fit), RECAP, passages.SAME)
+        return [c.evidence for c in found if c in best]
 
     async def rewrite(
         self,
@@ -138,9 +142,11 @@ class SmallAuthor:
         lost = orphans((sentence.text, s) for sentence, s in zip(old, stays, strict=True))
         cut = {n: ORPHANED for n, is_lost in enumerate(lost) if is_lost}
         cut |= {n: "it has no source" for n, sentence in enumerate(old) if not stays[n]}
-        offered = [note.evidence[0] for note in notes]
-        wanted = await self.choose(dossier, "additions", old, offered)
-        new = await teller.tell(section.heading, [n for n in notes if n.evidence[0] in wanted])
+        pool = await self._pools.of(dossier)
+        said = Chosen(pool.candidate(item) for each in old for item in each.citations)
+        offered = {pool.candidate(n.evidence[0]): n for n in notes if n.evidence[0].kind != "code"}
+        wanted = said.take(offered, RECAP, passages.SAME)
+        new = await teller.tell(section.heading, [offered[c] for c in wanted])
         for number, reason in list(cut.items()):
             if old[number].outcome != "note":
                 teller.drop(section.heading, old[number].text, reason)
@@ -149,3 +155,9 @@ class SmallAuthor:
         kept = replaced(section, dict.fromkeys(cut, ()))
         blocks = (*kept.blocks, *blocks_of(new, ()))
         return kept.model_copy(update={"blocks": blocks}), teller.dropped
+
+    async def sift(self, dossier: Dossier, question: str, notes: Sequence[Note]) -> list[Note]:
+        return await self._steps.followups.sift(self._assignment, question, notes)
+
+    async def plan_revision(self, dossier: Dossier, commission: Commission) -> RevisionPlan:
+        return await self._steps.followups.plan(self._assignment, commission)

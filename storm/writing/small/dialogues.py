@@ -5,6 +5,7 @@ article. The article is made of these answers, and words no passage again.
 """
 
 import asyncio
+import re
 from collections.abc import Sequence
 
 import dspy
@@ -183,7 +184,7 @@ class Dialogues(dspy.Module):
                 own_words=assignment.own_words(6),
                 style=assignment.settings.context,
                 language=assignment.language,
-                lines=[f"{number}. {note.text}" for number, note in enumerate(part, 1)],
+                lines=[f"{n}. {re.sub(':$', '.', note.text)}" for n, note in enumerate(part, 1)],
             )
             said = [" ".join(sentences_in(text)) for text in reply.sentences] if reply else []
             return dict(zip(part, said, strict=False))

@@ -12,6 +12,7 @@ from storm.writing.small.pool import SHORTLIST, Pool
 
 Run = list[Candidate]
 REPEATS, LEANS, OVERTAKEN, STATES = 0.3, 0.3, 0.15, 0.02  # chances above which a head is believed
+SAME = 0.7  # the chance of a repeat at which even a sentence that was asked for is one
 SAMPLE = 1.5  # what a run is worth with code, beside one without
 SEEDS = 300  # of the best sentences, from which a run is tried
 MOST_SKIPPED = 2  # sentences in a row, inside a run
@@ -121,8 +122,9 @@ def theme(pool: Pool, told: Chosen, focus: Mapping[Candidate, float], words: flo
 
     while (left := words - length(chosen)) > (words / 3 if chosen else 0):
         fresh = [seed for seed in seeds if told.repeats(seed) < REPEATS]
-        if not (best := max((_run_from(pool, s, told, left) for s in fresh), key=value, default=0)):
+        if not fresh:
             break
+        best = max((_run_from(pool, seed, told, left) for seed in fresh), key=value)
         told.chosen += best
         chosen += best
     return chosen
