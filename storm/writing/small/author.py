@@ -88,7 +88,7 @@ class SmallAuthor:
             return outline.of_report(synthesis, pool, logged)
         told = Chosen(map(pool.candidate, synthesis.used()), self._for_lead(pool, logged))
         body = told.take(logged, len(logged), passages.SAME)  # phases may have found the same
-        return await self._steps.outline.aforward(self._assignment, pool, body)
+        return await self._steps.outline.aforward(self._assignment, body)
 
     async def fill(
         self, dossier: Dossier, sections: Sequence[PlannedSection], new: Sequence[int]

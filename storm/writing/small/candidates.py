@@ -73,6 +73,11 @@ class Candidate:
         found = (name.split() for name in reversed(_NAME.findall(self.quote)))
         return {n[-1]: any(w.lower() not in STOP_WORDS for w in n[:-1]) for n in found}
 
+    def is_beside(self, other: "Candidate") -> bool:
+        """Whether they stand on one page, under one heading."""
+        ours, theirs = self.evidence, other.evidence
+        return ours.url == theirs.url and ours.heading == theirs.heading
+
     def likeness(self, other: "Candidate") -> float:
         shared = cosine(self.vector, other.vector)
         if self.meaning is None or other.meaning is None:

@@ -17,7 +17,7 @@ from storm.core.words import shorten, terms
 from storm.evidence.prose import sentences_in
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import FAREWELL, Dialogue, Dossier, as_note, cited_sources
-from storm.writing.small import disputes, passages
+from storm.writing.small import disputes, heads, passages
 from storm.writing.small.passages import Chosen, Run
 from storm.writing.small.pool import SHORTLIST, Pool, Pools
 
@@ -29,6 +29,7 @@ WORDS = {"low": 600, "medium": 1400, "high": 2400}  # of the sources, that all t
 LONGEST_TURN = 350  # words
 KEY_FACTS = {"low": 1, "medium": 3, "high": 4}  # for the lead
 ANSWERS = 4  # sentences that a set question is answered from
+SURE = 0.8
 LINES = 6  # that are reworded in one call
 NOT_FOUND = "The sources do not say."
 
@@ -215,7 +216,9 @@ def _dealt(
     words = min(LONGEST_TURN, WORDS[settings.effort] / turns) * settings.evidence_scale
     if dossier.questions:  # a report has only a few findings beside its answers
         words /= 3
-    hands = []
+    # A run opens with one of the surest sentences. When those are told, the article ends.
+    least = min(SURE, pool.wanted_at(round(words * turns / 14))) if len(everyone) > 1 else 0
+    hands, sure = [], [c for c in best if heads.wanted(c) >= least]
     for place, (dialogue, question) in enumerate(zip(active, given, strict=True)):
         hand = [*lead, *problem] if dialogue is everyone[0] and not dialogue.turns else []
         if question:
@@ -226,8 +229,8 @@ def _dealt(
             focus = leads[place] if leads else dialogue.persona.perspective
             near = pool.relevance(focus, best)
             # A writer who is alone has a phase of the work, and keeps to it.
-            least, power = (1, 1) if len(everyone) > 1 else (0.1, 2)
-            weights = {c: (least + near.get(c, 0)) ** power for c in best}
+            base, power = (1, 1) if len(everyone) > 1 else (0.1, 2)
+            weights = {c: (base + near.get(c, 0)) ** power for c in sure}
             hand += passages.theme(pool, told, weights, words)
         rivals = [rival for c in hand for rival in disputes.rivals(c) if rival not in told.chosen]
         told.chosen += rivals

@@ -47,7 +47,8 @@ def of_sentence(candidate: Candidate) -> dict[str, float]:
         "listed": candidate.evidence.kind != "prose",
     }
     measured = {f"={name}": float(v) for name, v in (shape | candidate.measures).items()}
-    return measured | (wording(text) if is_english(text) else {})
+    above = {f"#{word}": 1.0 for word in words(candidate.evidence.heading)[:4]}
+    return measured | above | (wording(text) if is_english(text) else {})
 
 
 def of_pair(one: Candidate, other: Candidate) -> dict[str, float]:

@@ -18,6 +18,7 @@ from storm.writing.small.passages import Chosen, Run, kinship, length
 from storm.writing.small.pool import Pool
 
 SMALLEST, LARGEST = 90, 260  # words of the sources in a section
+NEAR = 8  # sentences
 KEY_FINDINGS = 6
 HEADING = r"^[^\"\\\n .:,]+( [^\"\\\n .:,]+){0,3}$"
 
@@ -45,8 +46,8 @@ class Outliner(dspy.Module):
         self.name = dspy.Predict(NameTheme)
         self.name.demos = [EXAMPLE]
 
-    async def aforward(self, assignment: Assignment, pool: Pool, body: Run) -> Outline:
-        groups = grouped(pool, body)
+    async def aforward(self, assignment: Assignment, body: Run) -> Outline:
+        groups = grouped(body)
         names = await together(*(self._name(assignment, group, "") for group in groups))
         sections: dict[str, Run] = {}
         for name, group in zip(names, groups, strict=True):
@@ -78,19 +79,17 @@ def _planned(heading: str, told: Run, role: Role = "body") -> PlannedSection:
 
 
 def runs(told: Sequence[Candidate]) -> list[Run]:
-    """Sentences that follow each other here, and nearly so on their page."""
+    """Sentences that stand near each other on a page, in its order, whichever turns found them."""
     found: list[Run] = []
-    for c in told:
-        last = found[-1][-1] if found else None
-        is_near = last and last.evidence.url == c.evidence.url and abs(c.place - last.place) < 11
-        if is_near and last and (c.place > last.place or c.is_code):
+    for c in sorted(told, key=lambda c: (c.evidence.url, c.place)):
+        if found and c.is_beside(found[-1][-1]) and c.place - found[-1][-1].place <= NEAR:
             found[-1].append(c)
         else:
             found.append([c])
     return found
 
 
-def grouped(pool: Pool, body: Run) -> list[Run]:
+def grouped(body: Run) -> list[Run]:
     """The sections in their order, each with its runs in theirs."""
     groups = [[run] for run in runs(body)]
 

@@ -33,7 +33,9 @@ class Chosen:
     def repeats(self, candidate: Candidate) -> float:
         is_spent = candidate.quote in self._spent
         seen, top = self._nearest.get(candidate, (0, [float(is_spent)]))
-        top = nlargest(3, [*top, *(heads.repeats(candidate, c) for c in self.chosen[seen:])])
+        # One page seldom repeats itself, however alike its sentences are.
+        power = {c: 1 + 2 * candidate.is_beside(c) for c in self.chosen[seen:]}
+        top = nlargest(3, [*top, *(heads.repeats(candidate, c) ** n for c, n in power.items())])
         self._nearest[candidate] = len(self.chosen), top
         return 1 - prod(1 - chance for chance in top)  # several may have told it between them
 
@@ -67,7 +69,7 @@ def is_fit(pool: Pool, candidate: Candidate) -> bool:
 def _sample(pool: Pool, c: Candidate) -> Run:
     """The code that comes next on its page."""
     following = pool.pages.get(c.evidence.url, [])[c.place + 1 : c.place + 2]
-    return [n for n in following if n.is_code and n.evidence.heading == c.evidence.heading]
+    return [n for n in following if n.is_code and n.is_beside(c)]
 
 
 def best_for(head: str, candidates: Iterable[Candidate]) -> Run:
@@ -94,30 +96,35 @@ def _run_from(pool: Pool, seed: Candidate, told: Chosen, words: float) -> Run:
     run = [seed]
     for c in pool.pages[seed.evidence.url][seed.place + 1 : seed.place + 12]:
         skipped = c.place - run[-1].place - 1
-        if c.evidence.heading != seed.evidence.heading or skipped > MOST_SKIPPED:
+        if not c.is_beside(seed) or skipped > MOST_SKIPPED:
             break
         if sum(each.length for each in run if not each.is_code) + c.length / 2 > words:
             break
         if heads.wanted(c) >= pool.floor:
             pool.understand([c])
         is_clear = not (leans(c) and skipped) and told.introduces(c, run)
-        is_new = told.repeats(c) < REPEATS and all(heads.repeats(c, o) < 0.5 for o in run)
+        is_new = told.repeats(c) < REPEATS and all(heads.repeats(c, o) < SAME for o in run)
         if is_fit(pool, c) and is_new and is_clear:
             run.append(c)
     return [each for c in run for each in (c, *_sample(pool, c)) if told.repeats(each) < 1]
 
 
 def theme(pool: Pool, told: Chosen, focus: Mapping[Candidate, float], words: float) -> Run:
-    """The best run that is still untold, and others on its theme, up to so many words."""
-    seeds = [c for c in pool.candidates[:SHORTLIST] if is_fit(pool, c) and not leans(c)]
-    seeds = [c for c in seeds if heads.wanted(c) >= pool.opening_floor and told.introduces(c, [])]
-    seeds = sorted(seeds, key=lambda c: -c.worth * focus.get(c, 1))[:SEEDS]
+    """The best untold run that opens with one of `focus`, and others on its theme."""
+    going_on = {(c.evidence.url, c.place + 1) for c in told.chosen}
+    seeds = [c for c in focus if not leans(c) or (c.evidence.url, c.place) in going_on]
+    seeds = [c for c in seeds if is_fit(pool, c) and told.introduces(c, [])]
+    seeds = sorted(seeds, key=lambda c: -c.worth * focus[c])[:SEEDS]
     chosen: Run = []
 
     def value(run: Run) -> float:
         prose = [c for c in run if not c.is_code]
-        gain = sum(c.worth * focus.get(c, 1) * (1 - told.repeats(c)) ** 3 for c in prose)
-        gain *= (SAMPLE if prose != run else 1) * (1 - run[0].chances["leans"]) ** 2
+        gain = sum(
+            c.worth * focus.get(c, focus[run[0]]) * (1 - told.repeats(c)) ** 3 for c in prose
+        )
+        is_sequel = (run[0].evidence.url, run[0].place) in going_on
+        gain *= SAMPLE if prose != run else 1
+        gain *= 1 if is_sequel else (1 - run[0].chances["leans"]) ** 2
         return gain * (kinship(run, chosen) ** 3 if chosen else 1)
 
     while (left := words - length(chosen)) > (words / 3 if chosen else 0):

@@ -74,10 +74,11 @@ class Pool:
         self.understand(self.candidates[:SHORTLIST])
         self.candidates.sort(key=lambda candidate: -candidate.worth)
         # The more there is to choose from, the surer a sentence has to be.
-        ranked = sorted(map(heads.wanted, self.candidates), reverse=True)
-        self.floor = min(0.6, max([0.1, *ranked[PLENTY : PLENTY + 1]]))
-        # A run's first sentence has to be surer still.
-        self.opening_floor = min(0.8, max([0.1, *ranked[PLENTY // 2 : PLENTY // 2 + 1]]))
+        self._ranked = sorted(map(heads.wanted, self.candidates), reverse=True)
+        self.floor = min(0.6, self.wanted_at(PLENTY))
+
+    def wanted_at(self, rank: int) -> float:
+        return max([0.1, *self._ranked[rank : rank + 1]])
 
     def weigh(self, found: Iterable[str]) -> Vector:
         unseen = math.log(2 + len(self._rarity))
@@ -99,7 +100,10 @@ class Pool:
         surnames = {n for n in _surnames(self.pages.values()) if not name.keys() & terms(n)}
         for url, page in self.pages.items():
             naming = [sum(w * w for t, w in name.items() if t in c.vector) for c in page]
-            date = page[0].evidence.date
+            date, sections = page[0].evidence.date, defaultdict(list)
+            for c, named in zip(page, naming, strict=True):
+                sections[c.evidence.heading].append((named, central[c] / (most or 1)))
+            means = {key: [*map(fmean, zip(*of, strict=True))] for key, of in sections.items()}
             for i, c in enumerate(page):
                 alike = lookup(c.vector, ECHO)
                 others = {e.origin: e for e in sorted(alike, key=alike.__getitem__)}
@@ -118,6 +122,9 @@ class Pool:
                     "names": 2 * naming[i],
                     "named nearby": 2 * fmean(naming[around]),
                     "opens with name": bool(name.keys() & terms(" ".join(c.quote.split()[:4]))),
+                    "named in section": 3 * means[c.evidence.heading][0],
+                    "central section": 3 * means[c.evidence.heading][1],
+                    "heading": 2 * cosine(name, self.weigh(terms(c.evidence.heading))),
                     "echoes": math.log(1 + len(c.echoes)),
                     "few origins": not retold,
                     "depth": math.log(1 + i) / 2,
