@@ -56,6 +56,7 @@ class ArticleStage:
         author = await self.authors.of("article", asked.topic)
         text = await author.write(dossier, self.gate, synthesis, outline)
         gaps = (*synthesis.gaps, *text.unknown)
+        remarks = [dossier.screening.assumption, *text.remarks]
         article = Article(
             title=asked.request,
             kind="report" if synthesis.answers else "article",
@@ -64,7 +65,7 @@ class ArticleStage:
             infobox=text.infobox,
             problem=text.problem,
             sections=(*text.sections, *reports.gaps(gaps if synthesis.answers else ())),
-            notes=(*assumptions(asked), *filter(None, [dossier.screening.assumption])),
+            notes=(*assumptions(asked), *filter(None, remarks)),
             contradictions=synthesis.contradictions,
             gaps=gaps,
             dropped=text.dropped,
