@@ -29,6 +29,7 @@ class Manuscript(NamedTuple):
     sections: tuple[Section, ...]
     dropped: tuple[Dropped, ...]
     unknown: tuple[str, ...] = ()  # what a report's advice would need to know, and doesn't
+    remarks: tuple[str, ...] = ()  # for the reader, on how it was written
 
 
 class Author(Protocol):
