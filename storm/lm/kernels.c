@@ -1,9 +1,8 @@
-// Products of quantised weights and several tokens at once, for AVX2. llama_server.py loads these
-// ahead of llama.cpp, whose ggml_ functions they replace; the structures are its layouts.
+// Products of quantised weights and several tokens at once, for AVX2 and AVX-512. llama_server.py
+// loads these ahead of llama.cpp, whose ggml_ functions they replace; the structures are its layouts.
 //
-// At 4 bits, a vector holds four weights for each of eight outputs, and meets four activations of
-// one token. The weights stay unsigned, so that 32 products add up in 16 bits (at most
-// 16 * 15 * 127 a lane), and are unpacked once for a whole tile of tokens.
+// At 4 bits, a vector holds four weights for each of 8 or 16 outputs, and meets four activations of
+// one token. The weights stay unsigned, and are unpacked once for a whole tile of tokens.
 
 #include <immintrin.h>
 #include <stdbool.h>
@@ -20,12 +19,6 @@ typedef struct { uint16_t scale[8], least[8]; uint8_t parts[8][12], values[4][25
 typedef struct { float scale[4]; int8_t values[8][128]; int16_t sums[4][4][4]; } q8_K_tokens;
 
 static inline __m256i load(const void *from) { return _mm256_loadu_si256(from); }
-
-static inline __m256i repeat(const void *four_bytes) {
-    int32_t value;
-    memcpy(&value, four_bytes, sizeof value);
-    return _mm256_set1_epi32(value);
-}
 
 // `split` leaves the outputs in the order 0 1 4 5 2 3 6 7. This goes to that order, and back.
 static inline __m256i reorder(__m256i lanes) { return _mm256_permute4x64_epi64(lanes, 0xD8); }
@@ -47,23 +40,64 @@ static inline __m256i nibbles(__m256i bytes, int shift) {
     return _mm256_and_si256(_mm256_srli_epi16(bytes, shift), _mm256_set1_epi8(15));
 }
 
-// For each output, two 16-bit halves of the product of 32 weights and one token's activations.
-static inline __m256i dot(const __m256i weights[8], const int8_t *token) {
-    __m256i sum = _mm256_maddubs_epi16(weights[0], repeat(token));
-    for (int i = 1; i < 8; i++) {
-        const __m256i four = repeat(token + i / 2 * 32 + i % 2 * 4);
-        sum = _mm256_add_epi16(sum, _mm256_maddubs_epi16(weights[i], four));
-        __asm__("" : "+x"(sum));  // or the compiler regroups the sum, and runs out of registers
-    }
-    return sum;
+// `join` makes a vector of two groups of eight outputs, or of the first where only one fits. `step`
+// adds four products to each output's sum, and `whole` and `scaled` turn such sums into 32 bits.
+#ifdef __AVX512VNNI__
+enum { LANES = 16 };
+typedef __v16si ints;
+typedef __m512 floats;
+#define join(a, b) (ints) _mm512_inserti64x4(_mm512_castsi256_si512((__m256i)(a)), (__m256i)(b), 1)
+#define pairwise(a, b) (ints) _mm512_madd_epi16((__m512i)(a), (__m512i)(b))
+#define step(sum, a, b) (ints) _mm512_dpbusd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b))
+#define whole(sum) (sum)
+#define scaled(sum, twice) ((sum) * ((twice) & 0xFFFF))
+#else  // A sum is two halves of 16 bits, each at most 16 * 15 * 127.
+enum { LANES = 8 };
+typedef __v8si ints;
+typedef __m256 floats;
+#define join(a, b) (ints)(a)
+#define pairwise(a, b) (ints) _mm256_madd_epi16((__m256i)(a), (__m256i)(b))
+#define step(sum, a, b) \
+    (ints) _mm256_add_epi16((__m256i)(sum), _mm256_maddubs_epi16((__m256i)(a), (__m256i)(b)))
+#define whole(sum) pairwise(sum, _mm256_set1_epi16(1))
+#define scaled(sum, twice) pairwise(sum, twice)
+#endif
+#define to_floats(lanes) __builtin_convertvector(lanes, floats)
+
+static inline ints repeat(const void *four_bytes) {
+    int32_t value;
+    memcpy(&value, four_bytes, sizeof value);
+    return (ints){0} + value;
+}
+
+// 64 bytes of each of two groups, as two vectors.
+static inline void split_both(const uint8_t *runs, const uint8_t *others, ints *two) {
+    __m256i halves[2][2];
+    split(runs, halves[0]);
+    split(others, halves[1]);
+    for (int i = 0; i < 2; i++) two[i] = join(halves[0][i], halves[1][i]);
+}
+
+// For each output and each of four tokens, the product of 32 weights and the token's activations.
+static inline void dot(const ints weights[8], const int8_t *tokens, ints sums[4]) {
+    for (int t = 0; t < 4; t++) sums[t] = (ints){0};
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++)
+        for (int t = 0; t < 4; t++) {
+            sums[t] = step(sums[t], weights[i], repeat(tokens + 8 * t + i / 2 * 32 + i % 2 * 4));
+            __asm__("" : "+v"(sums[t]));  // or the compiler regroups it, and runs out of registers
+        }
 }
 
 static inline void fetch_ahead(const void *weights, int bytes) {
     for (int at = 0; at < bytes; at += 64) __builtin_prefetch((const char *)weights + AHEAD + at);
 }
 
-static inline void store(float *out, size_t stride, const __m256 *totals, int tokens) {
-    for (int t = 0; t < tokens; t++) _mm256_storeu_ps(out + t * stride, reorder_floats(totals[t]));
+static inline void store(float *out, size_t stride, const floats *totals, int tokens, int groups) {
+    for (int t = 0; t < tokens; t++)
+        for (int g = 0; g < groups; g++)
+            _mm256_storeu_ps(out + t * stride + 8 * g,
+                             reorder_floats(((const __m256 *)(totals + t))[g]));
 }
 
 // A token's scale in one block, and what the weights' offset of 8 adds to its products there.
@@ -88,34 +122,35 @@ void ggml_gemm_q4_0_8x8_q8_0(int width, float *out, size_t stride, const q4_0_we
         const q8_0_tokens *tile = input + (size_t)first / 4 * blocks;
         for (int t = 0; t < tokens; t += 4)
             for (int b = 0; b < blocks; b++) summarise(tile + t / 4 * blocks + b, &summaries[b][t]);
-        const q4_0_weights *block = matrix;
-        for (int output = 0; output < outputs; output += 8) {
-            __m256 totals[TILE];
+        for (int output = 0; output < outputs; output += LANES) {
+            const int groups = outputs - output < LANES ? 1 : LANES / 8;
+            const q4_0_weights *block = matrix + (size_t)output / 8 * blocks;
+            floats totals[TILE];
             memset(totals, 0, tokens * sizeof *totals);
             for (int b = 0; b < blocks; b++, block++) {
+                const q4_0_weights *other = block + (groups - 1) * blocks;
                 fetch_ahead(block, sizeof *block);
-                __m256i weights[8];
-                split(block->values, weights);
-                split(block->values + 64, weights + 2);
+                if (LANES > 8) fetch_ahead(other, sizeof *other);
+                ints weights[8], sums[4];
+                split_both(block->values, other->values, weights);
+                split_both(block->values + 64, other->values + 64, weights + 2);
                 for (int i = 0; i < 4; i++) {
                     // Flipping its top bit adds 8 to a signed nibble.
-                    const __m256i raised = weights[i] ^ _mm256_set1_epi8((char)0x88);
-                    weights[i] = nibbles(raised, 0);
-                    weights[i + 4] = nibbles(raised, 4);
+                    weights[i + 4] = (weights[i] >> 4 & 0x0F0F0F0F) ^ 0x08080808;
+                    weights[i] = (weights[i] & 0x0F0F0F0F) ^ 0x08080808;
                 }
-                const __m256 scales = halves(block->scale);
+                const floats scales = (floats)join(halves(block->scale), halves(other->scale));
                 const q8_0_tokens *four = tile + b;
-                for (int group = 0; group < tokens; group += 4, four += blocks)
+                for (int group = 0; group < tokens; group += 4, four += blocks) {
+                    dot(weights, four->values, sums);
                     for (int t = 0; t < 4; t++) {
                         const q8_0_summary *token = &summaries[b][group + t];
-                        const __m256i pairs = dot(weights, four->values + 8 * t);
-                        const __m256i sum = _mm256_sub_epi32(
-                            _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)), repeat(&token->excess));
-                        totals[group + t] = _mm256_fmadd_ps(
-                            _mm256_cvtepi32_ps(sum), scales * token->scale, totals[group + t]);
+                        totals[group + t] +=
+                            to_floats(whole(sums[t]) - token->excess) * (scales * token->scale);
                     }
+                }
             }
-            store(out + first * stride + output, stride, totals, tokens);
+            store(out + first * stride + output, stride, totals, tokens, groups);
         }
     }
 }
@@ -140,42 +175,49 @@ void ggml_gemm_q4_K_8x8_q8_K(int width, float *out, size_t stride, const q4_K_we
     for (int first = 0; first < all_tokens; first += TILE) {
         const int tokens = all_tokens - first < TILE ? all_tokens - first : TILE;
         const q8_K_tokens *tile = input + (size_t)first / 4 * blocks;
-        const q4_K_weights *block = matrix;
-        for (int output = 0; output < outputs; output += 8) {
-            __m256 totals[TILE];
+        for (int output = 0; output < outputs; output += LANES) {
+            const int groups = outputs - output < LANES ? 1 : LANES / 8;
+            const q4_K_weights *block = matrix + (size_t)output / 8 * blocks;
+            floats totals[TILE];
             memset(totals, 0, tokens * sizeof *totals);
             for (int b = 0; b < blocks; b++, block++) {
-                __m256i sums[TILE], leasts[8];
+                const q4_K_weights *other = block + (groups - 1) * blocks;
+                ints sums[TILE], leasts[8];
                 memset(sums, 0, tokens * sizeof *sums);
                 for (int part = 0; part < 8; part++) {
-                    fetch_ahead((const char *)block + part * sizeof *block / 8, sizeof *block / 8);
-                    __m256i weights[8], scales;
-                    unpack_part(block->parts[part], &scales, leasts + part);
+                    const int share = sizeof *block / 8;
+                    fetch_ahead((const char *)block + part * share, share);
+                    if (LANES > 8) fetch_ahead((const char *)other + part * share, share);
+                    __m256i ours[2], theirs[2];
+                    unpack_part(block->parts[part], ours, ours + 1);
+                    unpack_part(other->parts[part], theirs, theirs + 1);
+                    const ints scales = join(ours[0], theirs[0]);
+                    leasts[part] = join(ours[1], theirs[1]);
+                    ints weights[8], products[4];
                     for (int i = 0; i < 8; i += 2)
-                        split(block->values[part / 2] + 32 * i, weights + i);
-                    for (int i = 0; i < 8; i++) weights[i] = nibbles(weights[i], part % 2 * 4);
+                        split_both(block->values[part / 2] + 32 * i,
+                                   other->values[part / 2] + 32 * i, weights + i);
+                    for (int i = 0; i < 8; i++) weights[i] = weights[i] >> part % 2 * 4 & 0x0F0F0F0F;
                     const q8_K_tokens *four = tile + b;
-                    for (int group = 0; group < tokens; group += 4, four += blocks)
-                        for (int t = 0; t < 4; t++) {
-                            const __m256i pairs = dot(weights, four->values[part] + 8 * t);
-                            const __m256i sum = _mm256_madd_epi16(pairs, scales);
-                            sums[group + t] = _mm256_add_epi32(sums[group + t], sum);
-                        }
+                    for (int group = 0; group < tokens; group += 4, four += blocks) {
+                        dot(weights, four->values[part], products);
+                        for (int t = 0; t < 4; t++) sums[group + t] += scaled(products[t], scales);
+                    }
                 }
-                const __m256 scale = halves(block->scale), least = halves(block->least);
+                const floats scale = (floats)join(halves(block->scale), halves(other->scale));
+                const floats least = (floats)join(halves(block->least), halves(other->least));
                 for (int t = 0; t < tokens; t++) {
                     const q8_K_tokens *four = tile + t / 4 * blocks + b;
-                    __m256i offset = _mm256_setzero_si256();
+                    ints offset = {0};
                     for (int part = 0; part < 8; part++) {
-                        const __m256i pair = repeat(&four->sums[part / 2][t % 4][part % 2 * 2]);
-                        offset = _mm256_add_epi32(offset, _mm256_madd_epi16(pair, leasts[part]));
+                        const ints pair = repeat(&four->sums[part / 2][t % 4][part % 2 * 2]);
+                        offset += pairwise(pair, leasts[part]);
                     }
-                    const __m256 sum = _mm256_fmsub_ps(_mm256_cvtepi32_ps(sums[t]), scale,
-                                                       _mm256_cvtepi32_ps(offset) * least);
-                    totals[t] = _mm256_fmadd_ps(sum, _mm256_set1_ps(four->scale[t % 4]), totals[t]);
+                    const floats sum = to_floats(sums[t]) * scale - to_floats(offset) * least;
+                    totals[t] += sum * four->scale[t % 4];
                 }
             }
-            store(out + first * stride + output, stride, totals, tokens);
+            store(out + first * stride + output, stride, totals, tokens, groups);
         }
     }
 }

@@ -20,7 +20,7 @@ SOURCE = Path(__file__).with_suffix(".c")
 # see that tests/lm/test_kernels.py passes with the new release.
 XLLAMACPP = "2026.10.11549"
 INSTRUCTIONS = ("avx2", "fma", "f16c")
-FLAGS = ("-O3", "-shared", "-fPIC", *(f"-m{name}" for name in INSTRUCTIONS))
+WIDER = ("avx512f", "avx512bw", "avx512vl", "avx512_vnni")  # used where the CPU has them all
 CPU_INFO = Path("/proc/cpuinfo")
 
 
@@ -34,8 +34,18 @@ class _Unavailable(Exception):
     """Says what keeps this machine from the tuned build, and how to mend it."""
 
 
+def _instructions() -> list[str]:
+    """Those of this CPU that the kernels use."""
+    features = set(CPU_INFO.read_text().split() if CPU_INFO.exists() else ())
+    return [name for kind in (INSTRUCTIONS, WIDER) if features >= set(kind) for name in kind]
+
+
+def _flags() -> list[str]:
+    return ["-O3", "-shared", "-fPIC", *(f"-m{name.replace('_', '')}" for name in _instructions())]
+
+
 def _library() -> Path:
-    return cache_dir() / "engine" / f"kernels-{digest(SOURCE.read_text(), FLAGS)[:12]}.so"
+    return cache_dir() / "engine" / f"kernels-{digest(SOURCE.read_text(), _flags())[:12]}.so"
 
 
 def _installed_version() -> str | None:
@@ -57,7 +67,7 @@ def _compile(library: Path, progress: Progress) -> None:
         library.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=library.parent) as folder:
             draft = Path(folder, library.name)
-            command = [*compiler, *FLAGS, "-o", str(draft), str(SOURCE)]
+            command = [*compiler, *_flags(), "-o", str(draft), str(SOURCE)]
             subprocess.run(command, capture_output=True, errors="replace", check=True)
             draft.replace(library)
     except subprocess.CalledProcessError as error:
@@ -97,19 +107,19 @@ def build(progress: Progress | None = None) -> Build:
         raise UsageError(f"STORM_ENGINE is '{wanted}'. Set it to tuned or stock, or unset it.")
     if wanted == "stock":
         return Build(False, "STORM_ENGINE=stock asks for it. Unset that to get the tuned build.")
-    features = CPU_INFO.read_text().split() if CPU_INFO.exists() else []
-    if sys.platform != "linux" or not set(INSTRUCTIONS) <= set(features):
+    if sys.platform != "linux" or "avx2" not in _instructions():
         return Build(False, "The tuned build is only for Linux on an x86-64 CPU with AVX2.")
     try:
         _provide(library := _library(), progress or Progress())
     except _Unavailable as error:
         return Build(False, str(error), fixable=True)
-    return Build(True, f"Its AVX2 kernels are in {library}.")
+    kind = "AVX-512" if "avx512f" in _instructions() else "AVX2"
+    return Build(True, f"Its {kind} kernels are in {library}.")
 
 
 def prepare(progress: Progress) -> Path | None:
     """The library to load ahead of llama.cpp, or None for the stock build."""
     found = build(progress)
     if found.fixable:
-        progress.warn(f"The embedded model runs at about half its speed. {found.detail}")
+        progress.warn(f"The embedded model runs at half its speed or less. {found.detail}")
     return _library().absolute() if found.tuned else None

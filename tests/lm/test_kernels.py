@@ -30,7 +30,12 @@ def products(library, folder):
 
 
 @possible
-def test_the_kernels_are_compiled_once_and_give_llama_cpps_own_products(tmp_path, progress):
+@pytest.mark.parametrize("hidden", ["nothing", "avx512_vnni"])
+def test_the_kernels_are_compiled_once_and_give_llama_cpps_own_products(
+    tmp_path, progress, monkeypatch, hidden
+):
+    Path("cpuinfo").write_text(kernels.CPU_INFO.read_text().replace(hidden, ""))
+    monkeypatch.setattr(kernels, "CPU_INFO", Path("cpuinfo"))
     library = kernels.prepare(progress)
     assert kernels.prepare(progress) == library and kernels.build().tuned
     assert (len(progress.notes), progress.warnings) == (1, [])
