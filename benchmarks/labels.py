@@ -61,6 +61,15 @@ Answer as in "1:g3 2:d 3:K1"."""
     labels: str = dspy.OutputField()
 
 
+class LabelTimes(dspy.Signature):
+    """Which sentences can't be printed unchanged years later, because they count time from the \
+day of writing (today, on Monday, last week, this year, now, currently, recently, upcoming, so far) \
+or tell as future or under way what must since have ended? List their numbers, or say "none"."""
+
+    sentences: list[str] = dspy.InputField()
+    numbers: str = dspy.OutputField()
+
+
 class LabelPairs(dspy.Signature):
     """An article has told A. Would an editor cut B as repeating it, for the most part? Answer y \
 or n for each pair, as in "1:y 2:n"."""
@@ -94,6 +103,7 @@ class Labels(Record):
     sentences: dict[str, str]
     pairs: list[tuple[str, str, str]]  # a sentence, one that was told before it, and "y" or "n"
     injections: list[str]
+    dated: list[str] = []  # the sentences that are tied to their day
 
 
 def stored(work: Path) -> list[Labels]:
@@ -145,6 +155,12 @@ async def label(models: Models, work: Path, topic: str, folder: str, best: bool)
         reply = await models.ask("ingest", dspy.Predict(step), limit=2500, check=check, **inputs)
         return [read(reply)[n] for n in range(1, len(lines) + 1)]
 
+    async def dated(lines: list[str]) -> list[str]:
+        shown = [f"{n}. {line}" for n, line in enumerate(lines, 1)]
+        reply = await models.ask("ingest", dspy.Predict(LabelTimes), limit=800, sentences=shown)
+        numbers = {*map(int, re.findall(r"\d+", reply.numbers))}
+        return [line for n, line in enumerate(lines, 1) if n in numbers]
+
     async def injections() -> list[str]:
         if best:
             return []
@@ -161,10 +177,11 @@ async def label(models: Models, work: Path, topic: str, folder: str, best: bool)
         twos = [(one.quote, other.quote) for one, other in paired(pool, drawn)]
         write_atomic(sample, orjson.dumps([sorted(c.quote for c in drawn[:SENTENCES]), twos]))
     sentences, pairs = orjson.loads(sample.read_bytes())
-    of_sentences, of_pairs, written = await together(
+    of_sentences, of_pairs, written, tied = await together(
         ask(LabelSentences, "sentences", sentences),
         ask(LabelPairs, "pairs", [f"A: {a} B: {b}" for b, a in pairs]),
         injections(),
+        dated(sentences),
     )
     labels = Labels(
         topic=topic,
@@ -172,6 +189,7 @@ async def label(models: Models, work: Path, topic: str, folder: str, best: bool)
         sentences=dict(zip(sentences, of_sentences, strict=True)),
         pairs=[(b, a, said) for (b, a), said in zip(pairs, of_pairs, strict=True)],
         injections=written,
+        dated=tied,
     )
     write_atomic(file, labels.model_dump_json().encode())
 
