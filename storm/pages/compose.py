@@ -18,12 +18,12 @@ from storm.pages.changes import Changes
 from storm.pages.lock import FOUND, Seen, Sources
 from storm.pages.material import Material
 from storm.pages.remote import found_documents, seen_remotely
-from storm.pages.removals import without_removed
 from storm.pages.revise import Reviser, Staff
 from storm.retrieval.library import Library
 from storm.retrieval.shelf import Shelf
 from storm.runs.folder import Run
 from storm.writing.dossier import Dossier
+from storm.writing.removals import without_removed
 
 
 @dataclass(frozen=True)
@@ -92,23 +92,10 @@ class Composer:
     async def __call__(self, order: Order, progress: PageProgress) -> Delivery:
         try:
             if order.article is None:
-                delivery = await self._write(order, progress)
-            else:
-                delivery = await self._revise(order, order.article, progress)
-            if delivery.article:
-                delivery.article = await self._current(order, delivery.article, progress)
-            return delivery
+                return await self._write(order, progress)
+            return await self._revise(order, order.article, progress)
         except StormError as error:
             return Delivery(usage=progress.usage, error=error)
-
-    async def _current(self, order: Order, article: Article, progress: Progress) -> Article:
-        documents = (each for read in order.material.documents.values() for each in read.values())
-        fewer = without_removed(article, (p for each in documents for p in each.passages))
-        if fewer is article:
-            return article
-        steps = Steps(Path(order.settings.runs_dir) / "updates")
-        size = await Models(order.settings, steps, self._backends, progress).size("article")
-        return fewer if size == "small" else article
 
     async def _shelf(self, source: Source, material: Material) -> Shelf:
         read = material.documents[source.uri]
@@ -178,6 +165,9 @@ class Composer:
                 "The model gave no usable reply for a part of the update. Run the command again, "
                 "and if it fails again check that --model names a chat model."
             )
+        fewer = without_removed(revised, library.material)
+        if fewer is not revised and not await is_large():
+            revised = fewer
         return Delivery(
             article=revised.model_copy(update={"sources": _inventory(revised, material)}),
             usage=sum(models.usage.values(), Usage()),

@@ -16,6 +16,7 @@ from storm.writing.author import Garbled
 from storm.writing.authors import Authors
 from storm.writing.dossier import Dossier
 from storm.writing.gate import Gate
+from storm.writing.removals import without_removed
 
 _ADVICE = "Run the command again, or choose a --model that follows instructions better."
 LEAST_OWN = 0.4  # of the sentences tried: with fewer that pass, the model has failed
@@ -77,4 +78,6 @@ class ArticleStage:
                 f"The model gave no usable text for {'most' if article.lead else 'the lead'} of "
                 f"the article: {refused} sentences were refused, and {passed} passed."
             )
+        if await self.authors.models.size("article") == "small":
+            return without_removed(article, dossier.library.material)
         return article

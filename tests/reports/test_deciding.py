@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from pptx import Presentation
 
 from storm.core.records import OVERTAKEN, Evidence
@@ -52,3 +54,16 @@ def test_confidence_counts_neither_an_undone_entry_nor_a_copy():
     assert rating(old) == "low"
     assert rating(now, old) == rating(now, quote("c", "It is gone.")) == "medium"
     assert rating(now, quote("c", "It was removed.")) == "high"
+
+
+def test_a_small_models_report_tells_nothing_that_rests_on_a_removed_name(report):
+    design = Path("docs/design.md")
+    design.write_text(design.read_text().replace("4096 slots.", "4096 slots, as `ring_size` says."))
+
+    def slots():
+        assert report("-s", "docs", "--model-size", "small").code == 0
+        return next(s for s in report.load("article.json")["sections"] if "slots" in s["heading"])
+
+    assert slots()["confidence"] == "medium" and "4096" in report.text
+    Path("docs/CHANGELOG.md").write_text("# Changes\n\n## 2.0\n\n* Removed `ring_size`.\n")
+    assert slots()["confidence"] in ("low", "none") and "4096" not in report.text

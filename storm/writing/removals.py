@@ -1,4 +1,4 @@
-"""Docs outlive what a release removes, and a small model can't tell. Such a page goes without."""
+"""Docs outlive what a release removes, and a small model can't tell. Its text goes without."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,8 @@ from storm.core.records import Evidence, Passage
 from storm.core.tree import Article, Code, Dropped, Section
 from storm.sources.formats.releases import lately_removed, release_of
 from storm.writing.author import NO_PROBLEM
+
+ONLY_REMOVED = "What was found on this rests on a name that has since been removed."
 
 
 def without_removed(article: Article, passages: Iterable[Passage]) -> Article:
@@ -46,12 +48,24 @@ def without_removed(article: Article, passages: Iterable[Passage]) -> Article:
     root = replaced(root, dict.fromkeys(outdated, ()))
     infobox = next((block for block in root.blocks if block.kind == "table"), None)
     silent = article.problem.model_copy(update={"blocks": remark(NO_PROBLEM)})
+    left = {each.heading: each for each in root.sections}
+    sections = (_rerated(each, left.get(each.heading)) for each in article.sections)
     return article.model_copy(
         update={
             "lead": tuple(block for block in root.blocks if block is not infobox),
             "infobox": infobox,
             "problem": next((each for each in root.sections if each.role == "problem"), silent),
-            "sections": tuple(each for each in root.sections if each.role != "problem"),
+            "sections": tuple(filter(None, sections)),
             "dropped": (*article.dropped, *dropped),
         }
     )
+
+
+def _rerated(old: Section, new: Section | None) -> Section | None:
+    """A report's question stays, without the confidence that a lost sentence may have earned."""
+    if new == old or not old.confidence:
+        return new
+    if new:
+        return new.model_copy(update={"confidence": "low"})
+    unanswered = {"blocks": remark(ONLY_REMOVED), "sections": (), "confidence": "none"}
+    return old.model_copy(update=unanswered)
