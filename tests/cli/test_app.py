@@ -25,7 +25,7 @@ def test_the_shell_is_offered_commands_options_and_choices():
         env = words | {"_STORM_COMPLETE": "complete_bash"}
         return CliRunner().invoke(app, env=env, prog_name="storm").output.split()
 
-    assert offered("storm re") == ["research", "render"]
+    assert offered("storm re") == ["research", "revise", "render"]
     assert offered("storm render x --goo") == ["--google-slides"]
     assert offered("storm export x --stage sy") == ["synthesis"]
 

@@ -29,22 +29,20 @@ def test_a_quote_takes_in_the_sentence_that_says_who_he_is_and_keeps_its_page():
 
 @pytest.mark.parametrize(
     "text",
-    [
-        "Sign up for our newsletter to get the news.",
-        "We use cookies to improve this site.",
-        "Home News Sports Weather Opinion Contact Us About",
-        "Ward, P. S., Brady, S. G. 2015. The evolution of the ants was long and slow.",
-        "M. L. Borowiec, S. P. Cover, C. Rabeling, The evolution of ants is revealed.",
-        "Middle: Fire engines line up along the west side of the mill.",
-        "Did you find this page helpful today?",
-    ],
+    ["Home News Sports Weather Opinion Contact Us About", "Did you find this page helpful today?"],
 )
-def test_page_furniture_is_never_evidence(text):
+def test_what_is_no_statement_is_never_evidence(text):
     assert quotes(text) == []
 
 
-def test_initials_in_prose_are_no_bibliography():
-    assert len(quotes("J. R. Hale built the mill in 1902.")) == 1
-    assert len(quotes("Washington, D.C. was chosen as the capital in 1790.")) == 1
-    assert len(quotes("Washington, D.C., was chosen as the capital in 1790.")) == 1
-    assert quotes("The mill was built of brick in 1902.", heading="References") == []
+@pytest.mark.parametrize(
+    "text",
+    [
+        "J. R. Hale built the mill in 1902.",
+        "Washington, D.C. was chosen as the capital in 1790.",
+        "Washington, D.C., was chosen as the capital in 1790.",
+        "The parties signed the treaty in Paris in 1783.",
+    ],
+)
+def test_a_plain_fact_is_one_quote(text):
+    assert [item.quote for item in quotes(text)] == [text]

@@ -111,7 +111,9 @@ def test_an_interrupted_redo_goes_on_where_it_stopped(storm, command):
         return code, Run(RUN).record.usage.calls - before
 
     storm(*command)
-    (stopped, first), (_, second), (_, whole) = calls("--max-tokens", 3000), calls(), calls()
+    tries = (calls("--max-tokens", limit) for limit in range(3000, 20_000, 500))
+    stopped, first = next(each for each in tries if each[1])  # the least that buys a call
+    (_, second), (_, whole) = calls(), calls()
     assert stopped == 5
     assert 0 < first == whole - second
 

@@ -15,7 +15,11 @@ from tests.formats.samples import PHASE, RESEARCH, RUN, STUDY
 from tests.mocks import exa, zephyr
 
 VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
-GONE = ["article.prose.write", "outline.draft", "outline.place"]  # steps of released programs
+GONE = [  # steps of released programs
+    *(f"article.{name}" for name in ("infobox.extract", "prose.repair", "prose.retell")),
+    *("article.prose.write", "dialogues.answer", "dialogues.recall"),
+    *("outline.draft", "outline.place", "synthesis.problem"),
+]
 LOCK = "storm.lock/wiki/zephyr.md.json"
 
 

@@ -1,6 +1,6 @@
 """A deterministic model for whole runs: `ChatServer(Scribe())`.
 
-It tells the steps apart by their instructions. `Scribe(write=...)` replaces the step of that name.
+It tells the steps apart by their instructions. `Scribe(reword=...)` replaces the step of that name.
 """
 
 import json

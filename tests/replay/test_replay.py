@@ -29,7 +29,9 @@ def test_a_large_models_replies_become_the_article_that_they_did(storm):
     assert text == (HERE / "article.md").read_text("utf-8")
     assert "£84 million, whereas" in text.partition("## Where sources disagree")[2]
     assert not any(stray in text for stray in ("cover.example", "insurance", "doping"))
-    assert "addresses an AI system" in outcome.json["warnings"][0]
+    aside, addressed = outcome.json["warnings"]
+    assert "Set aside" in aside and "turf.example" in aside
+    assert "addresses an AI system" in addressed and "gazette.example" in addressed
 
     study = Run(Path(outcome.json["run_dir"])).study()
     shown = {text for log in study.conversations for turn in log.turns for text in turn.snippets}

@@ -7,7 +7,7 @@ import pytest
 from storm.stages.program import Program
 from tests.mocks.scribe import step_of
 
-SMALL, LARGE = {"queries", "write"}, {"notes", "sections"}
+SMALL, LARGE = {"ask", "opening"}, {"notes", "sections"}
 
 
 def at_work(model):
@@ -36,8 +36,8 @@ def test_the_servers_context_decides_unless_the_user_does(research, model, conte
 @pytest.mark.parametrize(
     ("usual", "stages", "steps"),
     [
-        ("wide", ["dialogues"], {"queries", "sections"}),
-        ("wide", ["article"], {"notes", "write"}),
+        ("wide", ["dialogues"], {"ask", "sections"}),
+        ("wide", ["article"], {"notes", "opening"}),
         ("wide", ["ingest", "outline"], LARGE),
         ("narrow", ["synthesis", "outline"], SMALL),
     ],
@@ -72,9 +72,9 @@ def test_code_takes_no_word_out_of_a_sentence(research, size):
 @pytest.mark.parametrize(
     ("tuned", "size", "warns"),
     [
-        (["article.prose.retell"], "large", True),
-        (["article.prose.retell"], "small", False),
-        (["article.prose.retell", "large.write"], "large", False),
+        (["dialogues.reword"], "large", True),
+        (["dialogues.reword"], "small", False),
+        (["dialogues.reword", "large.write"], "large", False),
         (["personas.propose"], "large", False),
     ],
 )

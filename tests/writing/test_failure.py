@@ -12,7 +12,7 @@ from tests.mocks.scribe import numbered, step_of
 NONSENSE = "Purple wombats juggle sideways."
 SHORT = ("--max-perspectives", 1, "--max-turns", 1)
 LARGE = ["screen", "personas", "questions", "notes", "synthesis", "outline", "sections", "judge"]
-SMALL = ["personas", "ask", "queries", "answer", "problem", "theme", "write", "judge"]
+SMALL = ["personas", "ask", "reword", "theme", "opening", "judge"]
 
 
 def fitting(schema, root):

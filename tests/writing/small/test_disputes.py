@@ -1,15 +1,20 @@
+"""Contradictions, with the real entailment model as the gate's reader."""
+
+from pathlib import Path
+
 import pytest
 
-from storm.core.records import Passage
-from storm.evidence.quotes import evidence_in
-from storm.writing.small.disputes import disputes, overtaken
-from storm.writing.small.pool import Pool
+from storm.writing.small.disputes import contradictions
 from tests.writing.small.test_pool import pool_of
+from tests.writing.test_gate import checking, local
+
+pytestmark = local
 
 
-def about(one, other):
+async def about(one, other):
     pool = pool_of({"a.md": one, "b.md": other}, topic="")
-    return [dispute.about for dispute in disputes(pool.candidates, pool.candidates)]
+    async with checking(Path("steps")) as gate:
+        return [each.about for each in await contradictions(gate, "", pool.candidates)]
 
 
 @pytest.mark.parametrize(
@@ -24,8 +29,8 @@ def about(one, other):
         ),
     ],
 )
-def test_one_thing_with_two_values_is_a_dispute(one, other, subject):
-    assert about(one, other) == [subject]
+async def test_one_thing_with_two_values_is_a_dispute(one, other, subject):
+    assert await about(one, other) == [subject]
 
 
 @pytest.mark.parametrize(
@@ -44,44 +49,30 @@ def test_one_thing_with_two_values_is_a_dispute(one, other, subject):
         ("The storm killed at least two people.", "The storm killed six people."),
     ],
 )
-def test_figures_about_other_things_or_times_are_none(one, other):
-    assert about(one, other) == []
+async def test_figures_about_other_things_or_times_are_none(one, other):
+    assert await about(one, other) == []
 
 
-def test_the_checker_is_given_each_side_with_the_others_figure():
-    pages = {"a.md": "The buffer holds 4,096 slots.", "b.md": "The buffer has 8192 slots in all."}
-    candidates = pool_of(pages, topic="").candidates
-    (dispute,) = disputes(candidates, candidates)
-    assert {(claim.text, *claim.quotes) for claim in dispute.claims} == {
-        ("The buffer holds 8192 slots.", pages["b.md"]),
-        ("The buffer has 4,096 slots in all.", pages["a.md"]),
+def test_4096_against_8192_is_a_contradiction_and_other_things_or_dates_are_not(
+    report, monkeypatch
+):
+    monkeypatch.setenv("STORM_CHECKER", "entailment")
+    Path("a.md").write_text(
+        "# Zephyr queue\n\nThe ring buffer holds 4096 slots.\n\n"
+        "Zephyr had 120 customers in 2021.\n\nThe free plan of Zephyr allows 5 workers.\n"
+    )
+    Path("b.md").write_text(
+        "# Zephyr queue notes\n\nThe ring buffer holds 8192 slots.\n\n"
+        "Zephyr had 340 customers in 2023.\n\nThe team plan of Zephyr allows 50 workers.\n"
+    )
+    assert report("-s", "a.md", "-s", "b.md", "-s", "docs/overview.md").code == 0
+    synthesis = report.load("synthesis.json")
+    (contradiction,) = synthesis["contradictions"]
+    assert {(side["source_id"], side["quote"]) for side in contradiction["sides"]} == {
+        ("src-001", "The ring buffer holds 4096 slots."),
+        ("src-002", "The ring buffer holds 8192 slots."),
     }
-
-
-LATER = [
-    "The mill fire killed six workers in Alton.",
-    "Six workers were killed by the fire at the mill.",
-    "The county buried the six workers killed in the mill fire.",
-]
-
-
-def early(first, others, dates=(None, None)):
-    pages = [(first, dates[0]), *((text, dates[1]) for text in others)]
-    passages = [
-        Passage(text=text, url=f"https://{i}.example", title="News", date=date)
-        for i, (text, date) in enumerate(pages)
-    ]
-    quotes = Pool([""], [e for p in passages for e in evidence_in(p, "s")], {}, None).candidates
-    return [item.quote for item in overtaken(quotes, quotes)]
-
-
-def test_an_early_count_gives_way_to_most_other_sources_or_to_a_later_page():
-    first = "The mill fire killed at least two workers on Friday."
-    assert early(first, LATER) == [first]
-    assert early(first, LATER[:1], ("2021-12-11", "2021-12-14")) == [first]
-
-
-def test_a_figure_that_may_not_be_early_is_left_to_be_disputed():
-    assert early("The mill fire killed two workers.", LATER) == []
-    assert early("The mill fire killed two workers on Friday.", LATER[:1]) == []
-    assert early("The mill fire killed two workers today.", LATER[:1], ("2022-01", "2021-01")) == []
+    assert synthesis["answers"][0]["confidence"] == "low"
+    assert "Who audits the firmware?" in synthesis["gaps"]
+    section = report.text.split("## Contradictions")[1].split("## Gaps")[0]
+    assert "4096" in section and "8192" in section

@@ -1,35 +1,45 @@
-from storm.core.records import Passage
-from storm.evidence.quotes import evidence_in
-from storm.writing.small.candidates import VariedChoice
+"""Which sentences the small Author has to choose from."""
+
+from storm.core.progress import Progress
+from storm.core.records import Passage, Source
+from storm.core.settings import Settings
+from storm.retrieval.library import Library
+from storm.writing.small.passages import answering
 from storm.writing.small.pool import Pool
-from storm.writing.small.themes import in_order
 
 STORY = "The Alton mill burned down in 1902. The Alton mill was rebuilt in brick."
+INQUIRY = {
+    "owner.md": "We checked the alarms and the exits of the Alton mill every week.",
+    "inspector.md": "The alarms at the Alton mill were broken, and two exits were locked.",
+    "news.md": "The Alton mill fire was the worst fire that any Alton mill has seen.",
+}
 
 
-def pool_of(pages, topic="Alton mill", embed=None, titles=None):
-    titles = titles or {}
-    passages = [Passage(text=t, url=url, title=titles.get(url, "Page")) for url, t in pages.items()]
-    return Pool([topic], [e for p in passages for e in evidence_in(p, "src-001")], {}, embed)
+def pool_of(pages, topic="Alton mill", embed=None):
+    source = Source(source_id="src-001", source_type="folder", title="Pages", uri="pages")
+    library = Library([topic], [source], (), (), Settings(), Progress())
+    library.add(("src-001", Passage(text=t, url=url, title="Page")) for url, t in pages.items())
+    return Pool(library, (), embed)
+
+
+def best(pool, question):
+    return [c.evidence for c in answering(pool, question, pool.candidates, 1)]
 
 
 def test_mirrors_count_once_and_are_no_agreement():
     pool = pool_of({f"https://{host}.example/a": STORY for host in "abc"})
-    assert [(c.evidence.url, c.echoes) for c in pool.candidates] == [
-        ("https://a.example/a", ())
-    ] * 2
+    assert {(c.origin, c.echoes) for c in pool.candidates} == {("a.example", ())}
 
 
-def test_what_independent_sources_report_ranks_first():
+def test_a_fact_that_another_site_retells_is_known_as_that():
     pool = pool_of(
         {
             "https://a.example": "Alton mill employed 40 weavers. Alton mill shipped 90 bales.",
             "https://b.example": "Some 90 bales were shipped by the Alton mill.",
         }
     )
-    own = [c for c in pool.candidates if c.evidence.url == "https://a.example"]
-    assert "bales" in own[0].quote
-    assert [len(c.echoes) for c in own] == [1, 0]
+    weavers, bales = pool.pages["https://a.example"]
+    assert (weavers.echoes, [c.origin for c in bales.echoes]) == ((), ["b.example"])
 
 
 def test_a_document_off_the_topic_is_no_evidence():
@@ -37,22 +47,26 @@ def test_a_document_off_the_topic_is_no_evidence():
     assert {c.evidence.url for c in pool.candidates} == {"a.md"}
 
 
-def test_a_persona_is_steered_to_what_nobody_has_used():
-    pool, told = pool_of({"a.md": STORY}), VariedChoice()
-    assert pool.best(["mill burned"], 1, told) != pool.best(["mill burned"], 1, told)
+def test_a_question_finds_what_it_asks_and_not_the_story_retold():
+    pool = pool_of(INQUIRY, "Alton mill fire")
+    [found] = best(pool, "Were the exits locked in the Alton mill fire?")
+    assert found.url == "inspector.md"
 
 
-def test_events_are_put_in_order():
-    pool = pool_of({"a.md": "The Alton mill closed in May 1950. " + STORY})
-    assert ["1902" in c.quote for c in in_order(pool.candidates)] == [True, False, False]
+def test_a_party_is_heard_from_its_own_file():
+    pool = pool_of(INQUIRY, "Alton mill fire")
+    for party in ("owner", "inspector"):
+        [found] = best(
+            pool, f"What does the {party} say on alarms and exits in the Alton mill fire?"
+        )
+        assert found.url == f"{party}.md"
 
 
 def test_the_real_search_model_finds_meaning_without_shared_words():
-    from storm.core.progress import Progress
     from storm.retrieval import embeddings
 
     if not embeddings.is_cached():
         embeddings.download(Progress())
     pages = {"a.md": STORY + " The Alton mill employed forty weavers."}
-    assert pool_of(pages).best(["fire"], 1) == []
-    assert "burned" in pool_of(pages, embed=embeddings.embed).best(["fire"], 1)[0].quote
+    assert best(pool_of(pages), "fire") == []
+    assert "burned" in best(pool_of(pages, embed=embeddings.embed), "fire")[0].quote
