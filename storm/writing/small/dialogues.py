@@ -174,7 +174,7 @@ class Dialogues(dspy.Module):
     async def reworded(
         self, assignment: Assignment, notes: Sequence[Note], stage: Stage
     ) -> list[Note]:
-        """Line for line. A note for which the model gives nothing stays as it is."""
+        """Line for line. A note for which the model gives nothing comes back itself."""
 
         async def ask(part: Sequence[Note]) -> dict[Note, str]:
             reply = await assignment.try_asking(
@@ -194,7 +194,7 @@ class Dialogues(dspy.Module):
         size = -(-len(prose) // -(-len(prose) // LINES)) if prose else 1
         parts = await together(*(ask(prose[i : i + size]) for i in range(0, len(prose), size)))
         texts = {note: text for part in parts for note, text in part.items()}
-        return [Note(text=texts.get(note) or note.text, evidence=note.evidence) for note in notes]
+        return [Note(text=texts[n], evidence=n.evidence) if texts.get(n) else n for n in notes]
 
 
 def _dealt(

@@ -43,7 +43,10 @@ class Teller:
             before = notes[place].evidence[-1]
             if before.url == note.evidence[0].url and any(missing_names(self._claim(note))):
                 told[place + 1] = Note(text=note.text, evidence=(before, *note.evidence))
-        faults = await self.faults(told)
+        faults = [
+            "the model gave no wording for it" if new.get(note) is note else fault
+            for note, fault in zip(notes, await self.faults(told), strict=True)
+        ]
         self._own_words += sum(
             len(note.text.split()) for note, fault in zip(told, faults, strict=True) if not fault
         )
