@@ -55,8 +55,10 @@ def nearness(topics: Sequence[str], pages: Mapping[str, Sequence[Passage]]) -> d
 
 
 def _focus(topic: set[str], title: set[str], counts: Counter[str]) -> float:
-    """How far a page dwells on the topic's words. It is 0 with fewer than half of them."""
-    if not topic or 2 * sum(bool(counts[t] or t in title) for t in topic) < min(len(topic), 6):
+    """How far a page dwells on the topic's words. It is 0 with under half, or half in passing."""
+    held = sum(t in title or counts[t] > 0 for t in topic)
+    dwells = any(t in title or counts[t] > 2 for t in topic)
+    if not topic or 2 * held + dwells <= min(len(topic), 6):
         return float(not topic)
     size = counts.total() + 1
     return fmean(
