@@ -163,7 +163,7 @@ class Pool:
         """From 0 to 1 for each that bears on the query, by its words and by its meaning."""
         asked, topic = terms(query), set(terms(self.topic))
         # The topic's words find every retelling of the whole story, so the rest has to decide.
-        wanted = {t: self._rarity.get(t, 0) * (0.3 if t in topic else 1) for t in asked}
+        wanted = {t: w * (0.3 if t in topic else 1) for t, w in self.weigh(asked).items()}
         scores = {}
         for c in among:
             above = set(terms(f"{c.evidence.heading} {c.evidence.url.rpartition('/')[2]}"))
