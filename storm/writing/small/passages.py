@@ -8,10 +8,10 @@ from statistics import fmean
 from storm.core.words import terms
 from storm.writing.small import heads
 from storm.writing.small.candidates import Candidate
-from storm.writing.small.pool import SHORTLIST, Pool
+from storm.writing.small.pool import Pool
 
 Run = list[Candidate]
-REPEATS, LEANS, OVERTAKEN, STATES = 0.3, 0.3, 0.15, 0.02  # chances above which a head is believed
+REPEATS, LEANS, OVERTAKEN, STATES = 0.3, 0.3, 0.15, 0.06  # chances above which a head is believed
 SAME = 0.7  # the chance of a repeat at which even a sentence that was asked for is one
 SAMPLE = 1.5  # what a run is worth with code, beside one without
 SEEDS = 300  # of the best sentences, from which a run is tried
