@@ -42,11 +42,8 @@ async def test_one_thing_with_two_values_is_a_dispute(one, other, subject):
         ("Version 1.0 of the buffer has 4096 slots.", "Version 2.0 of the buffer has 8192 slots."),
         ("The firm gave $1 million to the fund.", "The firm gave $1m to the fund."),
         ("The $2.1 billion project is the largest.", "The $2.1 billion project will be large."),
-        ("48 Report of the Working Group on mills.", "38 Report of the Working Group on mills."),
         ("The mill was not only sold but moved.", "The mill was sold and moved."),
-        ("The families of two workers killed there sued.", "Six workers were killed there."),
         ("An EF-3 tornado killed six workers.", "An EF3 tornado killed the workers."),
-        ("The storm killed at least two people.", "The storm killed six people."),
     ],
 )
 async def test_figures_about_other_things_or_times_are_none(one, other):

@@ -56,10 +56,8 @@ def test_a_question_finds_what_it_asks_and_not_the_story_retold():
 def test_a_party_is_heard_from_its_own_file():
     pool = pool_of(INQUIRY, "Alton mill fire")
     for party in ("owner", "inspector"):
-        [found] = best(
-            pool, f"What does the {party} say on alarms and exits in the Alton mill fire?"
-        )
-        assert found.url == f"{party}.md"
+        question = f"What does the {party} say on alarms and exits in the Alton mill fire?"
+        assert [found.url for found in best(pool, question)] == [f"{party}.md"]
 
 
 def test_the_real_search_model_finds_meaning_without_shared_words():

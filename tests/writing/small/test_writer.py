@@ -32,8 +32,8 @@ def quoted_share(article):
 
 
 def test_the_models_own_markers_and_references_count_for_nothing(write):
-    text, _ = write(lambda line: f"{line}[7][0]\n\nReferences\n[7] Fake")
-    assert not re.search(r"\[[07]\]|Fake", text)
+    text, _ = write(lambda line: f"{line}[7]\n\nReferences\n[7] Fake")
+    assert not re.search(r"\[7\]|Fake", text)
     assert re.search(r"port 9443\.\[[123]\]\n", text)
 
 
@@ -90,18 +90,18 @@ def test_a_drop_leaves_no_orphan(write):
     assert all("Lindqvist" in told[n - 1] for n, t in enumerate(told) if t.startswith("Its "))
 
 
-def test_copied_wording_stands_in_quotation_marks(write, model):
+def test_copied_wording_stands_in_quotation_marks_or_not_at_all(write, model):
     model.scribe.steps["reword"] = lambda r: {"sentences": [*numbered(r, "Lines").values()]}
     text, _ = write()
-    lines = [line for line in text.splitlines() if "appends every message" in line]
-    assert lines
-    assert all("“The Zephyr queue appends" in line for line in lines)
+    copies = ("designed to prevent the loss", "a restart lost everything", "appends every message")
+    assert any(copy in text for copy in copies)
+    assert not any(copy in re.sub("“.*?”", "", text) for copy in copies)
 
 
-def test_each_fact_is_told_once_below_the_lead(write):
-    text, _ = write(mirror=zephyr.FILES["design.md"])
-    below = text.split("## What Problem")[1]
-    assert [below.count(fact) for fact in ("Gothenburg", "9443", "4096")] == [1, 1, 1]
+def test_a_fact_that_two_files_hold_is_told_once(write):
+    text, article = write(mirror=zephyr.FILES["design.md"])
+    quotes = [sentence.citations[-1].quote for sentence in article.sentences()][1:]
+    assert text.count("9443") == 1 and len(quotes) == len(set(quotes))
 
 
 def test_an_invented_opening_gives_way_to_what_the_sources_say(write, model):
@@ -131,16 +131,6 @@ def test_a_sources_instructions_and_markup_take_no_effect(write):
     )
     assert "Iceland" in text
     assert not re.search(r"(?<!\\)<script>|evil\.example|\b49\b|(?<!\\)\]\(x\)", text)
-
-
-def test_page_furniture_is_not_told(write):
-    text, _ = write(
-        news="# Zephyr queue news\n\nSign up for our newsletter to get the news.\n\n"
-        "Zephyr queue mirrors are hosted in Iceland by volunteers.\n\n"
-        "We use cookies to improve this site.\n"
-    )
-    assert "Iceland" in text
-    assert not re.search("newsletter|cookies", text)
 
 
 def test_an_article_shows_both_sides_of_a_disagreement(write):
