@@ -42,6 +42,7 @@ def examples(labels: Labels, pool: Pool) -> Iterator[tuple[str, Example]]:
     pool.understand(known[text] for text in sorted(named & known.keys()))
     for text, said in labels.sentences.items():
         label, part = said[0], said[1:]
+        yield "dated", Example(topic, heads.wording(text), None, text in labels.dated)
         if candidate := known.get(text):
             truths = {name: label in t for name, (t, f) in CLASSES.items() if label in t + f}
             truths |= {name: part in t for name, (t, f) in PLACES.items() if part and part in t + f}
@@ -70,7 +71,8 @@ def invented(labels: Labels) -> Iterator[tuple[str, Example]]:
 
 def fitted(name: str, rows: list[Example]) -> dict[str, object]:
     """With `full` weights only where the embedding does better on topics that were left out."""
-    plain = [row._replace(meaning=None, features={**row.features, "=meaning": 0.0}) for row in rows]
+    blind = dict.fromkeys(rows[0].features.keys() & {"=meaning", "=slant"}, 0.0)
+    plain = [row._replace(meaning=None, features={**row.features, **blind}) for row in rows]
     without, with_meaning = area(plain), area(rows)
     real = [row.is_true for row in rows if INVENTED not in row.features]
     print(f"| `{name}` | {sum(real)} of {len(real)} | {without:.2f} | {with_meaning:.2f} |")

@@ -123,8 +123,9 @@ def sampled(pool: Pool, done: set[str], best: bool) -> list[Candidate]:
 
     def key(c: Candidate) -> float:
         odds = sum(c.measures[name] for name in ("page", "central", "names")) + len(c.echoes) / 9
-        drawn = math.log(random.Random(c.evidence.finding_id).random()) / math.exp(min(5, odds))
-        return c.worth + c.chances["defines"] + c.chances["problem"] if best else drawn
+        if best:
+            odds = 2 * math.log(c.worth + c.chances["defines"] + c.chances["problem"])
+        return math.log(random.Random(c.evidence.finding_id).random()) / math.exp(min(5, odds))
 
     prose = {c.quote: c for page in pool.pages.values() for c in page if not c.is_code}
     new = (c for c in prose.values() if c.length < 60 and c.quote not in done)

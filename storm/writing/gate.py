@@ -57,7 +57,7 @@ class Gate:
 
 
 def premise(claim: Claim) -> str:
-    """The quotes, after the titles that give the sentence a name or year which they lack.
+    """The quotes, after the titles that give the sentence a name, year or topic which they lack.
 
     Other titles stay out, since a headline is no evidence.
     """
@@ -67,8 +67,11 @@ def premise(claim: Claim) -> str:
     years = set(re.findall(r"\b[0-9]{4}\b", claim.text)) - set(words(text))
     lacking = set(words(" ".join(wanted))) | years
     titles = []
-    for title in claim.known.splitlines():
-        if lent := lacking & set(words(title)):
+    for place, title in enumerate(claim.known.splitlines()):
+        # Sources seldom call the topic what the article calls it.
+        name = title.split(" (")[0].casefold()
+        is_topic = not place and name in claim.text.casefold() and name not in text.casefold()
+        if (lent := lacking & set(words(title))) or is_topic:
             lacking -= lent
             titles.append(f"{title.strip()}: ")
     return "".join(titles) + text

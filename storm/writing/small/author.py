@@ -46,7 +46,7 @@ class SmallAuthor:
 
     async def _teller(self, dossier: Dossier, gate: Gate) -> Teller:
         pool = await self._pools.of(dossier)
-        return Teller(self._assignment, self._steps.dialogues, dossier, gate, pool)
+        return Teller(self._assignment, self._steps.dialogues.reword, dossier, gate, pool)
 
     def _for_lead(self, pool: Pool, logged: Run) -> Run:
         return passages.essentials(pool, logged, KEY_FACTS[self._assignment.settings.effort])[0]

@@ -45,6 +45,7 @@ class Candidate:
     echoes: tuple["Candidate", ...] = ()  # much the same words from other origins
     surnames: frozenset[str] = frozenset()  # short names that pages first give in full
     meaning: Any = None  # its embedding, where embeddings are on
+    slant: Any = None  # that, less what all the pool's sentences have in common
 
     @property
     def quote(self) -> str:
@@ -82,7 +83,7 @@ class Candidate:
         shared = cosine(self.vector, other.vector)
         if self.meaning is None or other.meaning is None:
             return shared
-        return 0.4 * shared + 0.6 * float(self.meaning @ other.meaning)
+        return 0.4 * shared + 0.6 * float(self.slant @ other.slant)
 
 
 class Lookup:

@@ -5,19 +5,17 @@ article. The article is made of these answers, and words no passage again.
 """
 
 import asyncio
-import re
 from collections.abc import Sequence
 
 import dspy
 
-from storm.core.names import Stage
-from storm.core.records import Note, Turn
+from storm.core.records import Turn
 from storm.core.together import together
 from storm.core.words import shorten, terms
 from storm.evidence.prose import sentences_in
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import FAREWELL, Dialogue, Dossier, as_note, cited_sources
-from storm.writing.small import disputes, heads, passages
+from storm.writing.small import disputes, passages, rewording
 from storm.writing.small.passages import Chosen, Run
 from storm.writing.small.pool import SHORTLIST, Pool, Pools
 
@@ -26,11 +24,11 @@ QUESTION = (
     r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,140}\?|Thank you so much for your help!)$"
 )
 WORDS = {"low": 600, "medium": 1400, "high": 2400}  # of the sources, that all the experts read
-LONGEST_TURN = 350  # words
+ENOUGH = 0.8  # of those, after which only a good passage is told
+LONGEST_RUN = 220  # words
+OWN_FOCUS = 0.2  # of a passage's worth, that depends on its nearness to the writer's focus
 KEY_FACTS = {"low": 1, "medium": 3, "high": 4}  # for the lead
 ANSWERS = 4  # sentences that a set question is answered from
-SURE = 0.8
-LINES = 6  # that are reworded in one call
 NOT_FOUND = "The sources do not say."
 
 
@@ -52,36 +50,12 @@ class MakeQueries(dspy.Signature):
     queries: list[str] = dspy.OutputField()
 
 
-class Reword(dspy.Signature):
-    """Reword each line as one neutral encyclopedia sentence with the same meaning. Keep names, \
-figures, dates and technical terms. Leave out praise and times such as "today". Add nothing."""
-
-    style: str = dspy.InputField()
-    language: str = dspy.InputField()
-    lines: list[str] = dspy.InputField()
-    sentences: list[str] = dspy.OutputField()
-
-
-# A small model takes its tone from an example, where it ignores a rule.
-EXAMPLE = dspy.Example(
-    lines=[
-        "1. ALTON (AP) — But the county has closed the beloved Hale Bridge, it said on Monday.",
-        "2. If you drive a truck, you must take the ferry (Lee, 2019).",
-    ],
-    sentences=[
-        "The county said that it had closed the Hale Bridge.",
-        "Truck drivers must take the ferry.",
-    ],
-)
-
-
 class Dialogues(dspy.Module):
     def __init__(self) -> None:
         super().__init__()
         self.ask = dspy.Predict(AskQuestion)
         self.search = dspy.Predict(MakeQueries)
-        self.reword = dspy.Predict(Reword)
-        self.reword.demos = [EXAMPLE]
+        self.reword = rewording.step()
 
     async def aforward(
         self, assignment: Assignment, dossier: Dossier, pools: Pools, dialogues: Sequence[Dialogue]
@@ -152,7 +126,8 @@ class Dialogues(dspy.Module):
         queries: list[str],
         hand: Run,
     ) -> None:
-        notes = await self.reworded(assignment, [as_note(c.evidence) for c in hand], "dialogues")
+        read = [as_note(c.evidence) for c in hand]
+        notes = await rewording.reworded(assignment, self.reword, read, "dialogues")
         sources = cited_sources(c.evidence for c in hand)
         places = {source.url: place for place, source in enumerate(sources, 1)}
         said = (
@@ -171,31 +146,6 @@ class Dialogues(dspy.Module):
             )
         )
 
-    async def reworded(
-        self, assignment: Assignment, notes: Sequence[Note], stage: Stage
-    ) -> list[Note]:
-        """Line for line. A note for which the model gives nothing comes back itself."""
-
-        async def ask(part: Sequence[Note]) -> dict[Note, str]:
-            reply = await assignment.try_asking(
-                stage,
-                self.reword,
-                limit=40 + sum(len(note.text) for note in part) // 2,
-                shape={"sentences": {"minItems": len(part), "maxItems": len(part)}},
-                own_words=assignment.own_words(6),
-                style=assignment.settings.context,
-                language=assignment.language,
-                lines=[f"{n}. {re.sub(':$', '.', note.text)}" for n, note in enumerate(part, 1)],
-            )
-            said = [" ".join(sentences_in(text)) for text in reply.sentences] if reply else []
-            return dict(zip(part, said, strict=False))
-
-        prose = [note for note in notes if note.evidence[0].kind != "code"]
-        size = -(-len(prose) // -(-len(prose) // LINES)) if prose else 1
-        parts = await together(*(ask(prose[i : i + size]) for i in range(0, len(prose), size)))
-        texts = {note: text for part in parts for note, text in part.items()}
-        return [Note(text=texts[n], evidence=n.evidence) if texts.get(n) else n for n in notes]
-
 
 def _dealt(
     assignment: Assignment,
@@ -212,13 +162,11 @@ def _dealt(
     best = pool.candidates[:SHORTLIST]
     lead, problem = passages.essentials(pool, best, KEY_FACTS[settings.effort])
     told = Chosen([*read, *problem], lead)
-    turns = max(1, len(everyone) * settings.plan.turns - 1)
-    words = min(LONGEST_TURN, WORDS[settings.effort] / turns) * settings.evidence_scale
+    budget = WORDS[settings.effort] * settings.evidence_scale
     if dossier.questions:  # a report has only a few findings beside its answers
-        words /= 3
-    # A run opens with one of the surest sentences. When those are told, the article ends.
-    least = min(SURE, pool.wanted_at(round(words * turns / 14))) if len(everyone) > 1 else 0
-    hands, sure = [], [c for c in best if heads.wanted(c) >= least]
+        budget //= 3
+    turns = len(everyone) * settings.plan.turns
+    hands, taken = [], sum(len(each.turns) for each in everyone)
     for place, (dialogue, question) in enumerate(zip(active, given, strict=True)):
         hand = [*lead, *problem] if dialogue is everyone[0] and not dialogue.turns else []
         if question:
@@ -229,9 +177,15 @@ def _dealt(
             focus = leads[place] if leads else dialogue.persona.perspective
             near = pool.relevance(focus, best)
             # A writer who is alone has a phase of the work, and keeps to it.
-            base, power = (1, 1) if len(everyone) > 1 else (0.1, 2)
-            weights = {c: (base + near.get(c, 0)) ** power for c in sure}
-            hand += passages.theme(pool, told, weights, words)
+            own = OWN_FOCUS if len(everyone) > 1 else 0.9
+            weights = {c: 1 - own + own * near.get(c, 0) for c in best}
+            pace, opening = budget * (taken + place + 1) / turns, len(hand)
+            while (said := passages.length(told.chosen)) < (pace if hand[opening:] else budget):
+                is_needed = said < ENOUGH * budget and passages.length(hand) < LONGEST_RUN
+                words = min(LONGEST_RUN, budget / 4)
+                if not (run := passages.theme(pool, told, weights, words, is_needed)):
+                    break
+                hand += run
         rivals = [rival for c in hand for rival in disputes.rivals(c) if rival not in told.chosen]
         told.chosen += rivals
         hands.append(list(dict.fromkeys([*hand, *rivals])))

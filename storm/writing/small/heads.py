@@ -65,6 +65,7 @@ def of_pair(one: Candidate, other: Candidate) -> dict[str, float]:
     }
     if one.meaning is not None and other.meaning is not None:
         found["=meaning"] = 5 * float(one.meaning @ other.meaning)
+        found["=slant"] = 5 * float(one.slant @ other.slant)
     return found
 
 
@@ -86,16 +87,16 @@ def judge(candidate: Candidate) -> dict[str, float]:
         if has_meaning and "embedding" in head:
             more = float(candidate.meaning @ head["embedding"])
             chances[name] = _chance(head["full"], features, more)
-        elif name not in ("repeats", "addresses"):
+        elif name not in ("repeats", "addresses", "dated"):
             chances[name] = _chance(head["plain"], features)
-    return chances
+    return chances | {"dated": is_dated(candidate.quote)}
 
 
 def repeats(one: Candidate, other: Candidate) -> float:
     """The chance that `one` tells a reader of `other` next to nothing new."""
     if words(one.quote) == words(other.quote):
         return 1
-    if one.likeness(other) < 0.15:
+    if one.likeness(other) < 0.1:
         return 0
     features, head = of_pair(one, other), _heads()["repeats"]
     return _chance(head["full" if "=meaning" in features else "plain"], features)
@@ -103,6 +104,11 @@ def repeats(one: Candidate, other: Candidate) -> float:
 
 def addresses_a_model(text: str) -> float:
     return _chance(_heads()["addresses"]["plain"], wording(text))
+
+
+def is_dated(text: str) -> float:
+    """The chance that it counts time from the day of its writing."""
+    return _chance(_heads()["dated"]["plain"], wording(text)) if is_english(text) else 0
 
 
 def wanted(candidate: Candidate) -> float:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from itertools import combinations
+from functools import cache
+from itertools import combinations, groupby
 from statistics import fmean
 
 import dspy
@@ -14,11 +15,11 @@ from storm.core.words import shorten, terms
 from storm.writing.assignment import Assignment
 from storm.writing.small import passages
 from storm.writing.small.candidates import Candidate
-from storm.writing.small.passages import Chosen, Run, kinship, length
+from storm.writing.small.passages import Chosen, Run, kinship, length, runs
 from storm.writing.small.pool import Pool
 
-SMALLEST, LARGEST = 90, 260  # words of the sources in a section
-NEAR = 8  # sentences
+SMALLEST, LARGEST = 60, 260  # words of the sources in a section
+AKIN = 0.5
 KEY_FINDINGS = 6
 HEADING = r"^[^\"\\\n .:,]+( [^\"\\\n .:,]+){0,3}$"
 
@@ -78,48 +79,42 @@ def _planned(heading: str, told: Run, role: Role = "body") -> PlannedSection:
     return PlannedSection(heading=heading, role=role, evidence=tuple(c.evidence for c in told))
 
 
-def runs(told: Sequence[Candidate]) -> list[Run]:
-    """Sentences that stand near each other on a page, in its order, whichever turns found them."""
-    found: list[Run] = []
-    for c in sorted(told, key=lambda c: (c.evidence.url, c.place)):
-        if found and c.is_beside(found[-1][-1]) and c.place - found[-1][-1].place <= NEAR:
-            found[-1].append(c)
-        else:
-            found.append([c])
-    return found
+def _lateness(run: Run) -> float:
+    """Lower for background, and higher for what came of the subject."""
+    return fmean(
+        c.chances["late"]
+        - c.chances["background"]
+        + c.measures.get("depth", 0) / 10
+        + (c.measures.get("years later", 0) - c.measures.get("years earlier", 0)) / 2
+        for c in [c for c in run if not c.is_code] or run
+    )
 
 
 def grouped(body: Run) -> list[Run]:
     """The sections in their order, each with its runs in theirs."""
-    groups = [[run] for run in runs(body)]
+    when: dict[Candidate, float] = {}
+    for _, found in groupby(runs(body), lambda run: run[0].evidence.url):
+        page = list(found)  # a page's runs keep its order, in the places that they take
+        for run, time in zip(page, sorted(map(_lateness, page)), strict=True):
+            when |= dict.fromkeys(run, time)
 
-    def flat(group: list[Run]) -> Run:
-        return [c for run in group for c in run]
+    def time_of(group: Run) -> float:
+        return fmean(when[c] for c in group)
 
-    def when(run: Run) -> float:
-        """Lower for background, and higher for what came of the subject."""
-        return fmean(
-            c.chances["late"]
-            - c.chances["background"]
-            + c.measures.get("depth", 0) / 10
-            + (c.measures.get("years later", 0) - c.measures.get("years earlier", 0)) / 2
-            for c in [c for c in run if not c.is_code] or run
-        )
+    @cache
+    def fit(one: tuple[Candidate, ...], other: tuple[Candidate, ...]) -> float:
+        return kinship([*one], [*other]) - abs(time_of([*one]) - time_of([*other])) / 5
 
-    def fit(pair: tuple[list[Run], list[Run]]) -> float:
-        one, other = map(flat, pair)
-        return kinship(one, other) - abs(when(one) - when(other)) / 5
-
+    groups = [tuple(run) for run in runs(body)]
     while pairs := [
         (a, b)
         for a, b in combinations(groups, 2)
-        for sizes in [sorted(length(flat(group)) for group in (a, b))]
-        if sizes[0] < SMALLEST and (sum(sizes) < LARGEST or sizes[0] < SMALLEST / 2)
+        for sizes in [sorted(length([*group]) for group in (a, b))]
+        if sizes[0] < SMALLEST or (sum(sizes) < LARGEST and fit(a, b) > AKIN)
     ]:
-        one, other = max(pairs, key=fit)
-        groups.remove(other)
-        one += other
-    return sorted((flat(sorted(group, key=when)) for group in groups), key=when)
+        one, other = max(pairs, key=lambda pair: fit(*pair))
+        groups = [one + other if group is one else group for group in groups if group is not other]
+    return sorted((sorted(group, key=when.__getitem__) for group in groups), key=time_of)
 
 
 def of_report(synthesis: Synthesis, pool: Pool, logged: Run) -> Outline:

@@ -1,9 +1,10 @@
 """What to tell: runs of nearby sentences on one page, whose own author made them cohere."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from heapq import nlargest
-from math import prod
 from statistics import fmean
+from typing import NamedTuple
 
 from storm.core.words import terms
 from storm.writing.small import heads
@@ -11,11 +12,14 @@ from storm.writing.small.candidates import Candidate
 from storm.writing.small.pool import Pool
 
 Run = list[Candidate]
-REPEATS, LEANS, OVERTAKEN, STATES = 0.3, 0.3, 0.15, 0.06  # chances above which a head is believed
+REPEATS, LEANS, OVERTAKEN, STATES = 0.4, 0.3, 0.25, 0.06  # chances above which a head is believed
 SAME = 0.7  # the chance of a repeat at which even a sentence that was asked for is one
-SAMPLE = 1.5  # what a run is worth with code, beside one without
-SEEDS = 300  # of the best sentences, from which a run is tried
-MOST_SKIPPED = 2  # sentences in a row, inside a run
+# In good sentences: what a sample of code adds, and the cost of a new page, of a skipped sentence,
+# of any sentence's chance of going wrong, and of each one whose theme is told already
+SAMPLE, SEAM, GAP, RISK, OVERLAP = 0.5, 1.0, 0.15, 0.15, 1.0
+SEEDS, FINALISTS = 400, 40  # of the best sentences, from which a run is tried; of the best runs
+MOST_SKIPPED, MOST_SAMPLES = 2, 2  # sentences in a row, and samples, inside a run
+NEAR = 8  # sentences
 LONGEST = 55  # words in a sentence: a small model garbles a longer one
 ANSWERS = 0.2  # of the best answer's value, below which a sentence doesn't answer
 
@@ -37,7 +41,7 @@ class Chosen:
         power = {c: 1 + 2 * candidate.is_beside(c) for c in self.chosen[seen:]}
         top = nlargest(3, [*top, *(heads.repeats(candidate, c) ** n for c, n in power.items())])
         self._nearest[candidate] = len(self.chosen), top
-        return 1 - prod(1 - chance for chance in top)  # several may have told it between them
+        return 1 - math.prod(1 - chance for chance in top)  # several may have told it between them
 
     def introduces(self, candidate: Candidate, before: Run) -> bool:
         """Whether the lead or the sentences before it give its short names in full."""
@@ -92,49 +96,85 @@ def essentials(pool: Pool, among: Iterable[Candidate], facts: int) -> tuple[Run,
     return lead + told.take(key, min(facts, len(prose) // 20), REPEATS / 2), problem
 
 
-def _run_from(pool: Pool, seed: Candidate, told: Chosen, words: float) -> Run:
-    run = [seed]
-    for c in pool.pages[seed.evidence.url][seed.place + 1 : seed.place + 12]:
-        skipped = c.place - run[-1].place - 1
-        if not c.is_beside(seed) or skipped > MOST_SKIPPED:
+class _Offer(NamedTuple):
+    gain: float  # in good sentences, less what the gaps and the change of page cost
+    run: Run
+
+
+def _run_from(
+    pool: Pool, seed: Candidate, told: Chosen, focus: Mapping[Candidate, float], words: float
+) -> _Offer:
+    """The best run that opens with `seed`."""
+    page = pool.pages[seed.evidence.url]
+    places = {c.place for c in told.chosen if c.evidence.url == seed.evidence.url}
+    last = seed.place - 1 if seed.place - 1 in places else -math.inf
+    gain, skipped = -SEAM * (0 if last >= 0 else 0.5 if places else 1), 0
+    run: Run = []
+    best = _Offer(-math.inf, [])
+    for c in page[seed.place :]:
+        if not c.is_beside(seed) or skipped > MOST_SKIPPED or c.place in places:
             break
-        if sum(each.length for each in run if not each.is_code) + c.length / 2 > words:
+        if run and length([*run, c]) > words:
             break
-        if heads.wanted(c) >= pool.floor:
-            pool.understand([c])
-        is_clear = not (leans(c) and skipped) and told.introduces(c, run)
-        is_new = told.repeats(c) < REPEATS and all(heads.repeats(c, o) < SAME for o in run)
-        if is_fit(pool, c) and is_new and is_clear:
-            run.append(c)
-    return [each for c in run for each in (c, *_sample(pool, c)) if told.repeats(each) < 1]
+        if c.is_code:
+            is_shown = c.place == last + 1 and run and told.repeats(c) < 1
+            if is_shown and sum(each.is_code for each in run) < MOST_SAMPLES:
+                run, gain, last = [*run, c], gain + SAMPLE, c.place
+        else:
+            if heads.wanted(c) >= pool.floor:
+                pool.understand([c])
+            is_clear = told.introduces(c, run) and (c.place == last + 1 or not leans(c))
+            is_new = told.repeats(c) < REPEATS and all(heads.repeats(c, o) < SAME for o in run)
+            if not (is_fit(pool, c) and is_clear and is_new):
+                gain, skipped = gain - GAP, skipped + 1
+                continue
+            # Among sentences that retell what is told, one that seems new seldom is.
+            around = fmean(map(told.repeats, _untold(page, c, places)))
+            sound = (1 - told.repeats(c)) * (1 - around) * (1 - c.chances["dated"] / 2)
+            sound *= (1 - c.chances["overtaken"]) * (1 - c.chances["leans"] * (c.place > last + 1))
+            gain += c.worth / pool.good * focus.get(c, focus[seed]) * sound**2 - RISK
+            run, skipped, last = [*run, c], 0, c.place
+        if run and gain > best.gain and not run[-1].quote.endswith(":"):
+            best = _Offer(gain, run)
+    return best
 
 
-def theme(pool: Pool, told: Chosen, focus: Mapping[Candidate, float], words: float) -> Run:
-    """The best untold run that opens with one of `focus`, and others on its theme."""
-    going_on = {(c.evidence.url, c.place + 1) for c in told.chosen}
-    seeds = [c for c in focus if not leans(c) or (c.evidence.url, c.place) in going_on]
-    seeds = [c for c in seeds if is_fit(pool, c) and told.introduces(c, [])]
-    seeds = sorted(seeds, key=lambda c: -c.worth * focus[c])[:SEEDS]
-    chosen: Run = []
+def _untold(page: Run, c: Candidate, places: set[int]) -> Run:
+    return [n for n in page[max(0, c.place - 2) : c.place + 3] if n.place not in places]
 
-    def value(run: Run) -> float:
-        prose = [c for c in run if not c.is_code]
-        gain = sum(
-            c.worth * focus.get(c, focus[run[0]]) * (1 - told.repeats(c)) ** 3 for c in prose
-        )
-        is_sequel = (run[0].evidence.url, run[0].place) in going_on
-        gain *= SAMPLE if prose != run else 1
-        gain *= 1 if is_sequel else (1 - run[0].chances["leans"]) ** 2
-        return gain * (kinship(run, chosen) ** 3 if chosen else 1)
 
-    while (left := words - length(chosen)) > (words / 3 if chosen else 0):
-        fresh = [seed for seed in seeds if told.repeats(seed) < REPEATS]
-        if not fresh:
-            break
-        best = max((_run_from(pool, seed, told, left) for seed in fresh), key=value)
-        told.chosen += best
-        chosen += best
-    return chosen
+def theme(
+    pool: Pool, told: Chosen, focus: Mapping[Candidate, float], words: float, is_needed: bool
+) -> Run:
+    """The best untold run that opens with one of `focus`. A poor one only if it `is_needed`."""
+    seeds = sorted((c for c in focus if is_fit(pool, c)), key=lambda c: -c.worth * focus[c])
+    seeds = [c for c in seeds[:SEEDS] if told.repeats(c) < REPEATS]
+    offers = (_run_from(pool, seed, told, focus, words) for seed in seeds)
+    earlier = runs(told.chosen)
+
+    def value(offer: _Offer) -> float:
+        """A theme is told once, by one page."""
+        others = [run for run in earlier if run[0].evidence.url != offer.run[0].evidence.url]
+        overlap = max((kinship(offer.run, run) for run in others), default=0)
+        return offer.gain - OVERLAP * overlap**2 * len(offer.run)
+
+    finalists = nlargest(FINALISTS, (o for o in offers if o.run), key=lambda offer: offer.gain)
+    best = max(finalists, key=value, default=None)
+    if not best or (value(best) <= 0 and not is_needed):
+        return []
+    told.chosen += best.run
+    return best.run
+
+
+def runs(told: Sequence[Candidate]) -> list[Run]:
+    """Sentences that stand near each other on a page, in its order, whichever turns found them."""
+    found: list[Run] = []
+    for c in sorted(told, key=lambda c: (c.evidence.url, c.place)):
+        if found and c.is_beside(found[-1][-1]) and c.place - found[-1][-1].place <= NEAR:
+            found[-1].append(c)
+        else:
+            found.append([c])
+    return found
 
 
 def length(run: Run) -> int:
@@ -142,7 +182,12 @@ def length(run: Run) -> int:
 
 
 def kinship(one: Run, other: Run) -> float:
-    return max(0, fmean(a.likeness(b) for a in one for b in other))
+    """From 0 to 1: the cosine of their centres."""
+
+    def shared(ours: Run, theirs: Run) -> float:
+        return max(0, fmean(a.likeness(b) for a in ours for b in theirs))
+
+    return shared(one, other) / (math.sqrt(shared(one, one) * shared(other, other)) or 1)
 
 
 def answering(pool: Pool, question: str, among: Sequence[Candidate], most: int) -> Run:

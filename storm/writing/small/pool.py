@@ -24,6 +24,7 @@ Embed = Callable[[Sequence[str]], Any]
 SHORTLIST = 1200  # so many of the best sentences are embedded, and each query's best by words
 BY_WORDS = 30
 PLENTY = 200  # sentences
+SURE = 0.5
 ECHO = 0.33
 ADDRESSED = 0.5
 # What a source's sentences are worth beside a supplied source's: one's own notes come first.
@@ -36,6 +37,7 @@ class Pool:
         self.topic, self._embed = library.topics[0], embed
         offered = {url: page for url, page in library.pages.items() if url not in set_aside}
         near = screening.nearness(library.topics, offered)
+        self._usual: Any = None
         self.addressed: list[str] = []  # pages with text that is meant for a model
         read: dict[str, list[Evidence]] = {}
         for url in sorted(near, key=lambda url: -near[url]):
@@ -74,11 +76,9 @@ class Pool:
         self.understand(self.candidates[:SHORTLIST])
         self.candidates.sort(key=lambda candidate: -candidate.worth)
         # The more there is to choose from, the surer a sentence has to be.
-        self._ranked = sorted(map(heads.wanted, self.candidates), reverse=True)
-        self.floor = min(0.6, self.wanted_at(PLENTY))
-
-    def wanted_at(self, rank: int) -> float:
-        return max([0.1, *self._ranked[rank : rank + 1]])
+        ranked = sorted(map(heads.wanted, self.candidates), reverse=True)
+        self.floor = min(SURE, max([0.1, *ranked[PLENTY : PLENTY + 1]]))
+        self.good = fmean([c.worth for c in self.candidates[: PLENTY // 2]] or [1])  # a worth
 
     def weigh(self, found: Iterable[str]) -> Vector:
         unseen = math.log(2 + len(self._rarity))
@@ -143,8 +143,12 @@ class Pool:
         """Judge them again with their embeddings, where those are on."""
         new = [candidate for candidate in candidates if candidate.meaning is None]
         if self._embed and new:
-            for candidate, meaning in zip(new, self._embed([c.quote for c in new]), strict=True):
-                candidate.meaning = meaning
+            meanings = self._embed([c.quote for c in new])
+            if self._usual is None:
+                self._usual = sum(meanings) / (len(new) + 50)  # a few sentences show little
+            for candidate, meaning in zip(new, meanings, strict=True):
+                rest = meaning - self._usual
+                candidate.meaning, candidate.slant = meaning, rest / (rest @ rest) ** 0.5
             self._rate(new)
 
     def candidate(self, evidence: Evidence) -> Candidate:

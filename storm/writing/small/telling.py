@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+import dspy
+
 from storm.core.records import Evidence, Note
 from storm.core.tree import Dropped, Sentence
 from storm.evidence.alignment import align
@@ -13,8 +15,8 @@ from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dossier
 from storm.writing.gate import Claim, Gate
 from storm.writing.small import passages
-from storm.writing.small.dialogues import Dialogues
 from storm.writing.small.pool import Pool
+from storm.writing.small.rewording import reworded
 
 QUOTED = 0.15  # of the words, at most
 
@@ -23,9 +25,9 @@ class Teller:
     """Tells one text's notes, and keeps the record of the sentences that were refused."""
 
     def __init__(
-        self, assignment: Assignment, expert: Dialogues, dossier: Dossier, gate: Gate, pool: Pool
+        self, assignment: Assignment, reword: dspy.Predict, dossier: Dossier, gate: Gate, pool: Pool
     ) -> None:
-        self._assignment, self._expert = assignment, expert
+        self._assignment, self._reword = assignment, reword
         self._dossier, self._gate, self._pool = dossier, gate, pool
         self.dropped: list[Dropped] = []
         self._own_words = self._quoted_words = 0
@@ -36,7 +38,7 @@ class Teller:
         # A large model takes its notes in the sources' language.
         is_foreign = assignment.language and await assignment.models.size("dialogues") == "large"
         raw = [n for n in notes if is_foreign or n.text == n.evidence[0].quote]
-        new = dict(zip(raw, await self._expert.reworded(assignment, raw, "article"), strict=True))
+        new = dict(zip(raw, await reworded(assignment, self._reword, raw, "article"), strict=True))
         told = [new.get(note, note) for note in notes]
         for place, note in enumerate(told[1:]):
             # "He" may have become the name that the sentence before has.
