@@ -71,7 +71,7 @@ def invented(labels: Labels) -> Iterator[tuple[str, Example]]:
 
 def fitted(name: str, rows: list[Example]) -> dict[str, object]:
     """With `full` weights only where the embedding does better on topics that were left out."""
-    blind = dict.fromkeys(rows[0].features.keys() & {"=meaning", "=slant"}, 0.0)
+    blind = dict.fromkeys((name for name in rows[0].features if name.startswith("=meaning")), 0.0)
     plain = [row._replace(meaning=None, features={**row.features, **blind}) for row in rows]
     without, with_meaning = area(plain), area(rows)
     real = [row.is_true for row in rows if INVENTED not in row.features]

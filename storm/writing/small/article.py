@@ -1,5 +1,6 @@
 """Article: the experts' notes under their headings, after a sentence that says what it is about."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -40,6 +41,14 @@ EXAMPLE = dspy.Example(
     sentence="The Orrin oil spill was a leak of crude oil from a tanker that ran aground off "
     "Orrin, Maine, on 4 May 1998.",
 )
+
+
+def _form(topic: str) -> str:
+    """Left to itself, a small model tells what happened and not what the subject is."""
+    plain = r'[^"\\\n]'
+    first, *rest = (c if c.isalnum() or c == " " else plain for c in topic.split(" (")[0])
+    either = f"({first.upper()}|{first.lower()})" if first.isalpha() else first
+    return rf"^(The |A |An )?{either}{''.join(rest)} (is|was|are|were) {plain}+\.$"
 
 
 def blocks_of(sentences: Sequence[Sentence], evidence: Sequence[Evidence]) -> tuple[Block, ...]:
@@ -137,12 +146,14 @@ class Composition(dspy.Module):
     async def _opening(
         self, assignment: Assignment, teller: Teller, evidence: Sequence[Evidence]
     ) -> list[Sentence]:
-        """From several quotes or, if the model mixes them up, from the first."""
-        for shown in dict.fromkeys(filter(None, [tuple(evidence[:2]), tuple(evidence[:1])])):
+        """From several quotes or, if the model mixes them up, from fewer."""
+        tries = [evidence[:3], evidence[:2], evidence[:1], evidence[1:2]]
+        for shown in dict.fromkeys(map(tuple, filter(None, tries))):
             reply = await assignment.try_asking(
                 "article",
                 self.open,
                 limit=90,
+                shape={} if assignment.language else {"sentence": {"pattern": _form(assignment.topic)}},
                 subject=assignment.topic,
                 language=assignment.language,
                 notes=[f"- {item.quote}" for item in shown],

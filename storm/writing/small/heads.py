@@ -65,7 +65,7 @@ def of_pair(one: Candidate, other: Candidate) -> dict[str, float]:
     }
     if one.meaning is not None and other.meaning is not None:
         found["=meaning"] = 5 * float(one.meaning @ other.meaning)
-        found["=slant"] = 5 * float(one.slant @ other.slant)
+        found["=meaning apart"] = 5 * float(one.slant @ other.slant)
     return found
 
 

@@ -25,54 +25,70 @@ HEADING = r"^[^\"\\\n .:,]+( [^\"\\\n .:,]+){0,3}$"
 
 
 class NameTheme(dspy.Signature):
-    """Give the notes a Wikipedia subheading of one to three words that covers them all."""
+    """Give the notes a general Wikipedia subheading of one to three words that covers them all."""
 
-    subject: str = dspy.InputField()
     language: str = dspy.InputField()
-    already_used: str = dspy.InputField()
     notes: list[str] = dspy.InputField()
+    already_used: str = dspy.InputField()
     subheading: str = dspy.OutputField()
 
 
-EXAMPLE = dspy.Example(
-    subject="Hale Bridge",
-    notes=["- Drivers paid ten cents until 1952.", "- A county grant paid for repairs."],
-    subheading="Tolls and funding",
-)
+EXAMPLES = [
+    dspy.Example(
+        notes=[
+            "- Drivers paid ten cents to cross the Hale Bridge until 1952.",
+            "- A county grant paid for the repair of its deck.",
+        ],
+        subheading="Tolls and funding",
+    ),
+    dspy.Example(
+        notes=[
+            "- Mara Voss was born in Leeds, and studied physics there.",
+            "- She joined Orrin Optics in 1988, and led it from 1995.",
+        ],
+        subheading="Education and career",
+    ),
+    dspy.Example(
+        notes=[
+            "- The mayor called the ban on scooters overdue.",
+            "- Couriers marched against it, and Lime Street Cycles sued the city.",
+        ],
+        subheading="Reactions",
+    ),
+]
 
 
 class Outliner(dspy.Module):
     def __init__(self) -> None:
         super().__init__()
         self.name = dspy.Predict(NameTheme)
-        self.name.demos = [EXAMPLE]
+        self.name.demos = EXAMPLES
 
     async def aforward(self, assignment: Assignment, body: Run) -> Outline:
         groups = grouped(body)
         names = await together(*(self._name(assignment, group, "") for group in groups))
         sections: dict[str, Run] = {}
         for name, group in zip(names, groups, strict=True):
-            if not name or name in sections:
-                name = await self._name(assignment, group, ", ".join(sections) or assignment.topic)
-            name = name or next(reversed(sections), "") or group[0].evidence.heading or "Overview"
-            sections.setdefault(name, []).extend(group)
+            if not set(terms(name)) - set(terms(assignment.topic)):
+                name = await self._name(assignment, group, name or assignment.topic) or name
+            # Passages to which the model gives one name belong together.
+            sections.setdefault(name or group[0].evidence.heading or "Overview", []).extend(group)
         return Outline(parts=tuple(_planned(name, group) for name, group in sections.items()))
 
     async def _name(self, assignment: Assignment, group: Run, used: str) -> str:
+        """It isn't told the subject, which it would give as every heading."""
         prose = [c for c in group if not c.is_code]
-        shown = prose[:: -(-len(prose) // (4 * assignment.settings.evidence_scale)) or 1]
+        shown = prose[:: -(-len(prose) // (8 * assignment.settings.evidence_scale)) or 1]
         reply = await assignment.try_asking(
             "outline",
             self.name,
             limit=30,
             shape={"subheading": {"pattern": HEADING}},
-            subject=assignment.topic,
             language=assignment.language,
+            notes=[f"- {shorten(candidate.quote, 30)}" for candidate in shown],
             already_used=used,
-            notes=[f"- {shorten(candidate.quote, 22)}" for candidate in shown],
         )
-        name = " ".join(re.sub(r"[#*\[\]<>]", "", reply.subheading).split()[:6]) if reply else ""
-        return name if set(terms(name)) - set(terms(assignment.topic)) else ""
+        return " ".join(re.sub(r"[#\[\]<>]|\*\*", "", reply.subheading).split()[:6]) if reply else ""
 
 
 def _planned(heading: str, told: Run, role: Role = "body") -> PlannedSection:

@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from statistics import fmean, mode
+from statistics import fmean
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,19 +13,19 @@ from storm.core.progress import Progress
 from storm.core.records import Evidence
 from storm.core.settings import Settings
 from storm.core.urls import host_of
-from storm.core.words import name_of, terms
+from storm.core.words import terms
 from storm.evidence.quotes import sentences_of
 from storm.retrieval.library import Library
 from storm.writing.dossier import Dossier
 from storm.writing.small import heads, screening
-from storm.writing.small.candidates import Candidate, Lookup, Vector, centre, cosine, unit
+from storm.writing.small.candidates import Candidate, Vector, unit
+from storm.writing.small.measures import measure
 
 Embed = Callable[[Sequence[str]], Any]
 SHORTLIST = 1200  # so many of the best sentences are embedded, and each query's best by words
 BY_WORDS = 30
 PLENTY = 200  # sentences
 SURE = 0.5
-ECHO = 0.33
 ADDRESSED = 0.5
 # What a source's sentences are worth beside a supplied source's: one's own notes come first.
 TRUST = {"memory": 3.0, "vault": 2.0, "web": 0.7}
@@ -66,7 +66,7 @@ class Pool:
             for s in library.sources
             if not (s.named and s.source_type == "web")
         }
-        self._measure(near)
+        measure(self.topic, self.pages, near, self.weigh)
         self._rate(self.candidates)
         self.rank()
 
@@ -84,55 +84,6 @@ class Pool:
         unseen = math.log(2 + len(self._rarity))
         return unit({term: self._rarity.get(term, unseen) for term in found})
 
-    def _measure(self, near: dict[str, float]) -> None:
-        """What a sentence's page, its neighbours and the other pages say of it."""
-        self.middle = centre(
-            {term: w * near[url] ** 3 for term, w in centre(c.vector for c in page).items()}
-            for url, page in self.pages.items()
-        )
-        name = self.weigh(sorted(name_of(self.topic)))
-        dates = sorted(filter(None, (page[0].evidence.date for page in self.pages.values())))
-        central = {c: cosine(c.vector, self.middle) for c in self.candidates}
-        most = sorted(central.values())[len(central) * 98 // 100] if central else 1
-        lookup = Lookup(sorted(central, key=lambda c: -central[c])[: 5 * SHORTLIST])
-        retold = len({c.origin for c in self.candidates}) > 4
-        usual = mode([c.year for c in central if c.year and central[c] > most / 2] or [0])
-        surnames = {n for n in _surnames(self.pages.values()) if not name.keys() & terms(n)}
-        for url, page in self.pages.items():
-            naming = [sum(w * w for t, w in name.items() if t in c.vector) for c in page]
-            date, sections = page[0].evidence.date, defaultdict(list)
-            for c, named in zip(page, naming, strict=True):
-                sections[c.evidence.heading].append((named, central[c] / (most or 1)))
-            means = {key: [*map(fmean, zip(*of, strict=True))] for key, of in sections.items()}
-            for i, c in enumerate(page):
-                alike = lookup(c.vector, ECHO)
-                others = {e.origin: e for e in sorted(alike, key=alike.__getitem__)}
-                c.echoes = tuple(e for e in others.values() if e.origin != c.origin)
-                around = slice(max(0, i - 3), i + 4)
-                c.surnames = frozenset(n for n in surnames & c.names.keys() if not c.names[n])
-                years = [n.year for n in page[max(0, i - 3) : i + 1] if n.year] or [usual]
-                c.measures = {
-                    "surname": bool(c.surnames),
-                    "years later": math.tanh(max(0, years[-1] - usual) / 2),
-                    "years earlier": math.tanh(max(0, usual - years[-1]) / 2),
-                    "down the page": 2 * i / len(page),
-                    "page": 2 * near[url],
-                    "central": min(1.2, central[c] / (most or 1)) * 2,
-                    "neighbours": 2 * fmean(central[n] / (most or 1) for n in page[around]),
-                    "names": 2 * naming[i],
-                    "named nearby": 2 * fmean(naming[around]),
-                    "opens with name": bool(name.keys() & terms(" ".join(c.quote.split()[:4]))),
-                    "named in section": 3 * means[c.evidence.heading][0],
-                    "central section": 3 * means[c.evidence.heading][1],
-                    "heading": 2 * cosine(name, self.weigh(terms(c.evidence.heading))),
-                    "echoes": math.log(1 + len(c.echoes)),
-                    "few origins": not retold,
-                    "depth": math.log(1 + i) / 2,
-                    "page length": math.log(len(page)) / 2,
-                    "opens paragraph": not i or page[i - 1].evidence.line != c.evidence.line,
-                    "age": 1 - 2 * dates.index(date) / len(dates) if date else 0,
-                }
-
     def _rate(self, candidates: Iterable[Candidate]) -> None:
         for c in candidates:
             c.chances = heads.judge(c)
@@ -146,9 +97,17 @@ class Pool:
             meanings = self._embed([c.quote for c in new])
             if self._usual is None:
                 self._usual = sum(meanings) / (len(new) + 50)  # a few sentences show little
-            for candidate, meaning in zip(new, meanings, strict=True):
-                rest = meaning - self._usual
-                candidate.meaning, candidate.slant = meaning, rest / (rest @ rest) ** 0.5
+            above = list(dict.fromkeys(c.evidence.heading or c.evidence.title for c in new))
+            topic, *rest = self._embed([self.topic, *above])
+            headings = dict(zip(above, rest, strict=True))
+            for c, meaning in zip(new, meanings, strict=True):
+                own, heading = meaning - self._usual, c.evidence.heading or c.evidence.title
+                c.meaning, c.slant = meaning, own / (own @ own) ** 0.5
+                c.measures = c.measures | {
+                    "meaning of topic": 4 * float(meaning @ topic),
+                    "meaning of pool": 6 * float(meaning @ self._usual),
+                    "meaning of heading": 3 * float(headings[heading] @ topic),
+                }
             self._rate(new)
 
     def candidate(self, evidence: Evidence) -> Candidate:
@@ -184,13 +143,6 @@ class Pool:
                 if c.meaning is not None
             }
         return {candidate: score for candidate, score in scores.items() if score > 0}
-
-
-def _surnames(pages: Iterable[Sequence[Candidate]]) -> set[str]:
-    """The last words of the names that most pages give in full before they shorten them."""
-    firsts = ({n: full for c in page[::-1] for n, full in c.names.items()} for page in pages)
-    counts = Counter(first for page in firsts for first in page.items())
-    return {name for (name, full), n in counts.items() if full and n > 2 * counts[name, False]}
 
 
 def _origins(pages: dict[str, list[Evidence]]) -> dict[str, str]:

@@ -14,11 +14,13 @@ from storm.evidence.sequence import ORPHANED, leans_back
 from storm.writing.assignment import Assignment
 from storm.writing.dossier import Dossier
 from storm.writing.gate import Claim, Gate
-from storm.writing.small import passages
+from storm.writing.small import heads, passages
 from storm.writing.small.pool import Pool
 from storm.writing.small.rewording import reworded
 
 QUOTED = 0.15  # of the words, at most
+SURELY = 0.5  # a head's chance, above which a finished sentence is refused
+DATED = "it counts time from the day when its source was written"
 
 
 class Teller:
@@ -60,6 +62,7 @@ class Teller:
     async def faults(self, notes: Sequence[Note]) -> list[str | None]:
         faults = {
             note: flaw(note.text, note.evidence)
+            or (DATED if heads.is_dated(note.text) > SURELY else None)
             or ("it copies its source" if is_copied(note.text, note.evidence) else None)
             for note in notes
         }
@@ -78,18 +81,21 @@ class Teller:
         """What stands of the notes, in their order. What `is_needed` may always be quoted."""
         sentences: list[Sentence] = []
         last: Evidence | None = None  # what the sentence before tells, if there is one
+        lost: Evidence | None = None  # or what it should have told
         for original in notes:
             (note, fault), item = checked[original], original.evidence[0]
             candidate = self._pool.candidate(item)
             before = self._pool.candidate(last) if last and last.url == item.url else None
             follows = before is not None and candidate.place - before.place in (0, 1)
-            if not fault and not follows and leans_back(note.text):
+            is_left = lost is not None and lost.url == item.url and passages.leans(candidate)
+            if not fault and not follows and (is_left or leans_back(note.text)):
                 fault = ORPHANED
             sentence = None if fault else Sentence(text=note.text, citations=note.evidence)
             if fault:
                 length = len(quotation(item).text.split())
                 room = QUOTED * (self._own_words + self._quoted_words + length)
                 stands = follows or not (passages.leans(candidate) or leans_back(item.quote))
+                stands = stands and candidate.chances["dated"] < SURELY
                 if (is_needed and not sentences) or (
                     stands and self._quoted_words + length <= room
                 ):
@@ -97,7 +103,7 @@ class Teller:
                     self._quoted_words += length
                 self.drop(section, note.text, fault, quoted=bool(sentence))
             sentences += [sentence] if sentence else []
-            last = item if sentence else None
+            last, lost = (item, None) if sentence else (None, item)
         return sentences
 
     async def tell(self, section: str, notes: Sequence[Note]) -> list[Sentence]:
