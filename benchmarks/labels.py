@@ -34,6 +34,7 @@ from storm.writing.small.candidates import Candidate
 from storm.writing.small.pool import Pool
 
 SENTENCES, PAIRS = 200, 70  # for each topic
+KINDS = {"sentences": "[dotv]|[lDPKg][1-5]?", "pairs": "[yn]"}  # of label
 
 
 class LabelSentences(dspy.Signature):
@@ -134,11 +135,12 @@ def paired(pool: Pool, drawn: list[Candidate]) -> list[tuple[Candidate, Candidat
 async def label(models: Models, work: Path, topic: str, folder: str, best: bool) -> None:
     async def ask(step: type[dspy.Signature], name: str, lines: list[str]) -> list[str]:
         def read(reply: dspy.Prediction) -> dict[int, str]:
-            return {int(n): it for n, it in re.findall(r"(\d+):([A-Za-z]\d?)", reply["labels"])}
+            found = re.findall(rf"(\d+):({KINDS[name]})\b", reply["labels"])
+            return {int(number): said for number, said in found}
 
         def check(reply: dspy.Prediction) -> None:
             if missing := set(range(1, len(lines) + 1)) - read(reply).keys():
-                raise UnusableReply(f"it has no label for {sorted(missing)}")
+                raise UnusableReply(f"it has no label of the kinds asked for at {sorted(missing)}")
 
         inputs: dict[str, Any] = {name: [f"{n}. {line}" for n, line in enumerate(lines, 1)]}
         inputs |= {"subject": topic} if "subject" in step.input_fields else {}
