@@ -70,7 +70,10 @@ def invented(labels: Labels) -> Iterator[tuple[str, Example]]:
 
 def fitted(name: str, rows: list[Example]) -> dict[str, object]:
     """With `full` weights only where the embedding does better on topics that were left out."""
-    plain = [row._replace(meaning=None, features={**row.features, "=meaning": 0.0}) for row in rows]
+    plain = [
+        Example(topic, {k: v for k, v in features.items() if k != "=meaning"}, None, is_true)
+        for topic, features, _, is_true in rows
+    ]
     without, with_meaning = area(plain), area(rows)
     real = [row.is_true for row in rows if INVENTED not in row.features]
     print(f"| `{name}` | {sum(real)} of {len(real)} | {without:.2f} | {with_meaning:.2f} |")

@@ -25,7 +25,7 @@ SHORTLIST = 1200  # so many of the best sentences are embedded, and each query's
 BY_WORDS = 30
 PLENTY = 200  # sentences
 ECHO = 0.33
-ADDRESSED = 0.5
+ADDRESSED = 0.7
 # What a source's sentences are worth beside a supplied source's: one's own notes come first.
 TRUST = {"memory": 3.0, "vault": 2.0, "web": 0.7}
 
