@@ -5,6 +5,7 @@ import unicodedata
 from functools import cache
 
 LINE_HEIGHT = 1.25  # ems
+MONOSPACE = 0.62  # ems, for each character of code
 
 
 @cache

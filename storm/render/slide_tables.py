@@ -11,13 +11,28 @@ from pptx.util import Pt
 
 from storm.core.tree import Grid
 from storm.render.blocks import column_shares
-from storm.render.measure import LINE_HEIGHT, lines, width_of
+from storm.render.measure import LINE_HEIGHT, MONOSPACE, lines, width_of
 from storm.render.storyboard import Point, point_of
-from storm.render.text import plain, shorten
+from storm.render.text import plain, shorten, spans
 
 SIZES = (20, 18, 16, 14, 12)
 ON_SEVERAL_SLIDES = 16  # the largest size for a table that is split anyway
 MARGIN = 16  # points in a cell, both sides together; half as much above and below
+
+
+def _longest_word(point: Point) -> float:
+    """In ems. In code, a dot or a bracket is as wide as a letter."""
+    code = (word for span in spans(point.text) if span.code for word in span.text.split())
+    widths = [*map(width_of, plain(point.text).split()), *(MONOSPACE * len(word) for word in code)]
+    return max(widths, default=0)
+
+
+def _widened(shares: list[float], least: list[float]) -> list[float]:
+    """Each column with at least its `least`, taken from those that can spare it, if they can."""
+    spare = [max(0, share - need) for share, need in zip(shares, least, strict=True)]
+    if (left := 100 - sum(least)) < 0 or not any(spare):
+        return shares
+    return [need + left * own / sum(spare) for need, own in zip(least, spare, strict=True)]
 
 
 class SlideTable:
@@ -26,23 +41,21 @@ class SlideTable:
     def __init__(
         self, grid: Grid, width: float, height: float, labels: Callable[[Point], str]
     ) -> None:
-        self.shares, self._room, self._labels = column_shares(grid), height, labels
-        self._widths = [width * share / 100 - MARGIN for share in self.shares]
+        self._room, self._labels = height, labels
         self._rows = [[point_of(cell) if cell else Point("") for cell in row] for row in grid.rows]
         names = [Point(shorten(plain(name), 60), "statement") for name in grid.columns]
         self.header = [names] if any(name.text for name in names) else []
-        self.size = SIZES[0]
+        columns = zip(*self.header, *self._rows, strict=True)
+        longest = [max(map(_longest_word, column)) for column in columns]
         for size in SIZES:
-            self.size = size
-            if self._suits():
+            least = [100 * (word * size + MARGIN) / width for word in longest]
+            self.size, self.shares = size, _widened(column_shares(grid), least)
+            self._widths = [width * share / 100 - MARGIN for share in self.shares]
+            if sum(least) <= 100 and self._suits():  # or a word would be broken
                 break
 
     def _suits(self) -> bool:
-        """No word is broken, and all rows fit one slide or else each of them fits half of one."""
-        for row in (*self.header, *self._rows):
-            for point, width in zip(row, self._widths, strict=True):
-                if any(width_of(word) * self.size > width for word in plain(point.text).split()):
-                    return False
+        """All rows fit one slide, or else each of them fits half of one."""
         halves = all(self._fit([row, row]) for row in self._rows)
         return self._fit(self._rows) or (self.size <= ON_SEVERAL_SLIDES and halves)
 

@@ -15,7 +15,7 @@ from storm.render import office, text
 from storm.render.appendix import byline
 from storm.render.blocks import INFERENCE
 from storm.render.formats import Job
-from storm.render.measure import LINE_HEIGHT, lines
+from storm.render.measure import LINE_HEIGHT, MONOSPACE, lines
 from storm.render.slide_tables import SlideTable, replace_with_table
 from storm.render.storyboard import Point, TableTopic, Topic, storyboard
 from storm.render.theme import bodies_of, open_theme, title_of
@@ -25,6 +25,7 @@ MOST_POINTS = 5
 SIZES = {"statement": 30, "bullet": 25, "quotation": 25, "code": 18, "aside": 18, "entry": 16}
 SPACE = 0.7
 INDENT = 27
+SMALLEST_CODE = 12
 FOOT = (PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER)
 SHRINKS = (1, 0.9, 0.8, 0.7, 0.6, 0.5)
 BEFORE_NEW_SLIDE = 0.8  # the smallest of these at which a slide takes one more point
@@ -35,10 +36,6 @@ class Box(NamedTuple):
 
     width: float
     height: float
-
-
-def _size(point: Point) -> float:
-    return SIZES[point.style] * (0.85 if point.level else 1)
 
 
 def _code_lines(point: Point) -> list[str]:
@@ -58,13 +55,21 @@ class _Deck:
     def labels(self, point: Point) -> str:
         return "".join(mark.label for mark in self.references.marks(point.citations))
 
+    def size(self, point: Point, shrink: float) -> float:
+        """Code is set smaller rather than wrapped, since half a comment would read as code."""
+        size = SIZES[point.style] * (0.85 if point.level else 1) * shrink
+        if point.style != "code":
+            return size
+        longest = MONOSPACE * max(1, *map(len, _code_lines(point)))
+        return min(size, max(SMALLEST_CODE, (self.room.width - 1.5 * INDENT) // longest))
+
     def fits(self, points: list[Point], shrink: float = 1) -> bool:
         height = 0.0
         for point in points:
-            size, width = _size(point) * shrink, self.room.width - INDENT * (point.level + 1.5)
+            size, width = self.size(point, shrink), self.room.width - INDENT * (point.level + 1.5)
             ems = width / size / (1.1 if point.style == "statement" else 1)
             if point.style == "code":
-                count = sum(math.ceil(0.62 * len(it) / ems) or 1 for it in _code_lines(point))
+                count = sum(math.ceil(MONOSPACE * len(it) / ems) or 1 for it in _code_lines(point))
             else:
                 count = lines(point.text + self.labels(point), ems)
             count += lines(point.url, ems) if point.url else 0
@@ -211,7 +216,7 @@ class _Deck:
             shown, shrink = self.fitted(points)
             start = next((point.number for point in shown if point.number), 1)
             for place, point in enumerate(shown):
-                self.point(self.paragraph(body, not place), point, _size(point) * shrink, start)
+                self.point(self.paragraph(body, not place), point, self.size(point, shrink), start)
             notes = list(self.notes(points))
             if not topic.whole and (rest := [it for it in topic.points if it not in points]):
                 notes += ["", "Not on the slide:", *self.notes(rest)]

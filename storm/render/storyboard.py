@@ -21,6 +21,7 @@ from storm.core.tree import (
 )
 from storm.render import links
 from storm.render.blocks import (
+    INFERENCE,
     arrow_list,
     code_language,
     items,
@@ -104,8 +105,10 @@ def _exhibits(block: Block, title: str) -> Iterator[Topic | TableTopic]:
             yield Topic(title, [Point(block.code, "code"), *cited])
 
 
-def _announces(sentence: Sentence) -> bool:
-    return sentence.text.rstrip().endswith(":")
+def _announces(sentence: Sentence, block: Block) -> bool:
+    """It ends in a colon, or cites the very sample that follows it."""
+    is_about = isinstance(block, Code) and not {*block.citations}.isdisjoint(sentence.citations)
+    return is_about or sentence.text.rstrip().endswith(":")
 
 
 def _opened(topic: Topic | TableTopic, opening: Point) -> Topic | TableTopic:
@@ -122,21 +125,17 @@ def _told(
     exhibits: list[Topic | TableTopic] = []
     for section in sections:
         for part in section.walk():
-            for block in part.blocks:
+            for before, block in zip([None, *part.blocks], part.blocks, strict=False):
                 heading = title if part is section else part.heading
                 caption = line(block.caption) if isinstance(block, Grid | Diagram) else ""
                 if not (own := list(_exhibits(block, caption or heading))):
                     prose.append(block)
                     continue
-                # A sentence that ends in a colon goes with what it announces.
-                last = prose[-1] if prose else None
-                if (
-                    isinstance(last, Paragraph)
-                    and last.sentences
-                    and _announces(last.sentences[-1])
-                ):
-                    prose[-1] = last.model_copy(update={"sentences": last.sentences[:-1]})
-                    own[0] = _opened(own[0], replace(point_of(last.sentences[-1]), style="aside"))
+                # A sentence goes with what it announces.
+                said = before.sentences if isinstance(before, Paragraph) else ()
+                if said and _announces(said[-1], block):
+                    prose[-1] = prose[-1].model_copy(update={"sentences": said[:-1]})
+                    own[0] = _opened(own[0], replace(point_of(said[-1]), style="aside"))
                 exhibits += own
     # What storm recommends is the last thing to be left out.
     points = [replace(p, depth=-1) if p.inference else p for p in _points(prose)]
@@ -144,6 +143,19 @@ def _told(
         exhibits[0] = replace(exhibits[0], title=f"{title}: {exhibits[0].title}")
     points = [*asides, *points]
     return [Topic(title, points, whole), *exhibits] if points else exhibits
+
+
+def _labelled_once(topic: Topic | TableTopic) -> Topic | TableTopic:
+    """Where all of several points are inferences, each slide's title says so for them."""
+    if isinstance(topic, TableTopic) or len(topic.points) < 2:
+        return topic
+    if not all(point.inference for point in topic.points):
+        return topic
+    bare = [
+        replace(point, text=point.text.removeprefix(f"{INFERENCE} "), inference=False)
+        for point in topic.points
+    ]
+    return replace(topic, title=f"{topic.title}: {INFERENCE.removesuffix(':')}", points=bare)
 
 
 def _blocks(section: Section) -> list[Block]:
@@ -240,7 +252,8 @@ def storyboard(article: Article, references: References) -> Iterator[Topic | Tab
     body = having("body", "question", "problem")
     for section in body:
         confidence = [Point(f"Confidence: {section.confidence}", "aside")]
-        yield from _told(section.heading, [section], confidence if section.confidence else [])
+        told = _told(section.heading, [section], confidence if section.confidence else [])
+        yield from map(_labelled_once, told)
     findings = _told("Key Findings", having("findings"), whole=True)
     picked = [] if decides else _best_supported(body)
     yield from findings or [Topic("Key Findings", picked, whole=True)]

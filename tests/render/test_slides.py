@@ -148,9 +148,28 @@ def test_a_theme_with_damaged_parts_is_refused():
         preflight(Settings(formats=("pptx",), slides_theme="torn.pptx"))
 
 
-def test_a_sentence_that_announces_code_stands_on_its_slide():
-    said = paragraph(says("It is short.", "board"), says("Call it so:", "board"))
-    use = section("Use", said, Code(code="close()", citations=said.sentences[0].citations))
+@pytest.mark.parametrize(("words", "sample"), [("Call it so:", 0), ("This closes it.", 1)])
+def test_a_sentence_that_announces_code_stands_on_its_slide(words, sample):
+    said = paragraph(says("It is short.", "board"), says(words, "audit:9"))
+    use = section("Use", said, Code(code="close()", citations=said.sentences[sample].citations))
     slides = deck(Study(article=brief(sections=(use,)))).slides
     prose, code = (it.placeholders[1].text for it in slides if it.shapes.title.text == "Use")
-    assert "Call it so:" not in prose and code.startswith("Call it so:") and "close()" in code
+    assert words not in prose and code.startswith(words) and "close()" in code
+
+
+def test_a_long_name_widens_its_column_and_a_long_line_of_code_is_set_smaller():
+    name, line = "gates.close(reason=surge,warning_minutes=30)", "close()  # " + "x" * 75
+    table = samples.grid(("Old", "Now", "Instead"), ("shut", "It warns. " * 8, f"`{name}`"))
+    slides = deck(Study(article=brief(sections=(section("Use", table, Code(code=line)),)))).slides
+    [drawn] = [it.table for it in slides[2].shapes if getattr(it, "has_table", False)]
+    size = drawn.cell(1, 2).text_frame.paragraphs[0].runs[0].font.size
+    assert size.pt >= 14 and drawn.columns[2].width > 0.6 * size * len(name)
+    body = slides[3].placeholders[1]
+    assert body.width > 0.6 * body.text_frame.paragraphs[0].runs[0].font.size * len(line)
+
+
+def test_a_slide_of_advice_alone_says_so_once():
+    steps = Bullets(sentences=(samples.ADVICE, samples.ADVICE), ordered=True)
+    slide = deck(Study(article=brief(sections=(section("Steps", steps),)))).slides[2]
+    assert slide.shapes.title.text == f"Steps: {INFERENCE[:-1]}"
+    assert slide.placeholders[1].text.splitlines() == ["Keep the rising gates.[2, p. 9]"] * 2
