@@ -148,6 +148,26 @@ def test_docs_that_the_code_shows_to_be_wrong_are_in_the_summary(code, storm, mo
     assert "**Conflict:**" in report["summary"] and code.line("## Where the docs and the code")
 
 
+def test_a_conflict_is_judged_on_its_own_quotes_where_notes_share_one(code, storm, model):
+    def notes(request):
+        reply = take_notes(request)
+        ids = {note["text"]: note["ids"] for note in reply["notes"]}
+        ids.get(NOTES["def encode"], [])[:0] = ids.get(NOTES["def write"], [])
+        return reply if NOTES["def write"] in ids else reply | {"notes": []}
+
+    def synthesis(request):
+        notes = numbered(request, "Notes")
+        pair = [n for word in ("into bytes", "as text") for n in notes if word in notes[n]]
+        return Scribe().synthesis(request) | {"conflicts": [{"about": "Encoding", "notes": pair}]}
+
+    model.scribe.steps |= {"notes": notes, "synthesis": synthesis}
+    assert storm("build").code == 0
+    [confirming] = [r.user for r in model.requests if "\n1. Encoding" in r.user]
+    assert "message.encode()" in confirming
+    body, _, disputed = code.page.read_text().partition("## Where the docs and the code")
+    assert "into bytes" in disputed and "`write` passes" in body.partition("## Sending")[2]
+
+
 def test_an_update_that_would_gut_a_page_leaves_it_as_it_was(built, storm):
     before = built.page.read_bytes()
     for name in ("design", "operations"):
