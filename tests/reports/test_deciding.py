@@ -41,6 +41,14 @@ def test_advice_that_its_findings_do_not_bear_is_left_out(report, model):
     assert [each["section"] for each in report.load("article.json")["dropped"]].count("Advice") == 2
 
 
+def test_advice_cites_the_finding_that_it_takes_a_figure_from(report, model):
+    model.scribe.steps["advise"] = advising("Adopt it.", "Plan for 4096 slots on port 9443.")
+    assert report("-s", "docs").code == 0
+    [steps] = [s for s in report.load("article.json")["sections"] if "Steps" in s["heading"]]
+    quotes = " ".join(each["quote"] for each in steps["blocks"][0]["sentences"][0]["citations"])
+    assert "4096" in quotes and "9443" in quotes
+
+
 def test_confidence_counts_neither_an_undone_entry_nor_a_copy():
     def quote(url, text, heading=""):
         return Evidence(

@@ -6,7 +6,8 @@ import dspy
 
 from storm.core.editing import Line, lines
 from storm.core.records import Record
-from storm.core.tree import Bullets, Dropped, Paragraph, Section, Sentence
+from storm.core.tree import Block, Bullets, Dropped, Paragraph, Section, Sentence, sentences_of
+from storm.core.words import terms
 from storm.evidence.exact import ungrounded
 from storm.writing.assignment import Assignment
 from storm.writing.author import Manuscript
@@ -14,6 +15,8 @@ from storm.writing.dossier import Dossier
 from storm.writing.large.lead import Summed
 from storm.writing.large.notes import fewest, picked, plain
 from storm.writing.large.proofreading import as_read
+
+MOST_IN_PROSE = 3  # sentences of a summary
 
 # What a report adds to the instructions of a step, by the step's name
 GUIDANCE = {
@@ -33,7 +36,8 @@ GUIDANCE = {
     "can, and a table holds every item of its kind, also those of that sentence. Give findings, "
     "and no advice of your own, which is added later.",
     "lead": "This is a report, and your lead is its summary: only the findings that answer the "
-    "request, the weightiest first, and no advice of your own. Leave the infobox empty.",
+    "request, the weightiest first, each in a sentence that stands alone, and no advice of your "
+    "own. Leave the infobox empty.",
     "proofread": "This is a report: it may speak of what its sources say or lack.",
 }
 
@@ -97,7 +101,10 @@ class Deciding(dspy.Module):
             findings=as_read(list(enumerate(found, 1))),
         )
         groups = (reply.verdict, reply.steps, reply.risks)
-        grounds = {plain(s.text): picked(found, s.sentences) for group in groups for s in group}
+        named = {plain(s.text): picked(found, s.sentences) for group in groups for s in group}
+        grounds = {
+            said: _completed(assignment, dossier, said, own, found) for said, own in named.items()
+        }
         faults = await self._faults(assignment, dossier, grounds)
         verdict, steps, risks = (
             tuple(_inference(said, grounds[said]) for said in texts if said not in faults)
@@ -114,7 +121,7 @@ class Deciding(dspy.Module):
             for said, why in faults.items()
         )
         return text._replace(
-            lead=(*[Paragraph(sentences=verdict)] * bool(verdict), *text.lead),
+            lead=(*[Paragraph(sentences=verdict)] * bool(verdict), *map(_listed, text.lead)),
             sections=(*text.sections[:end], *advice, *text.sections[end:]),
             dropped=(*text.dropped, *dropped),
             unknown=tuple(filter(None, map(plain, reply.unknown))),
@@ -125,11 +132,7 @@ class Deciding(dspy.Module):
     ) -> dict[str, str]:
         faults = {}
         for said, findings in grounds.items():
-            cited = [item for line in findings for item in line.sentence.citations]
-            told = " ".join([dossier.asked.request, *(line.statement for line in findings)])
-            if fault := ungrounded(
-                dossier.claim(said, cited, follows=told), assignment.settings.language
-            ):
+            if fault := _ungrounded(assignment, dossier, said, findings):
                 faults[said] = fault
         if rest := [said for said in grounds if said not in faults]:
             reply = await assignment.models.ask(
@@ -144,6 +147,32 @@ class Deciding(dspy.Module):
             )
             faults |= {s: plain(u.reason) for u in reply.unsound for s in picked(rest, [u.advice])}
         return faults
+
+
+def _ungrounded(
+    assignment: Assignment, dossier: Dossier, said: str, findings: Sequence[Line]
+) -> str | None:
+    cited = [item for line in findings for item in line.sentence.citations]
+    told = " ".join([dossier.asked.request, *(line.statement for line in findings)])
+    return ungrounded(dossier.claim(said, cited, follows=told), assignment.settings.language)
+
+
+def _completed(
+    assignment: Assignment, dossier: Dossier, said: str, own: list[Line], found: Sequence[Line]
+) -> list[Line]:
+    """The findings that advice names, and one more if it takes a figure or a name from that."""
+    if not own or not _ungrounded(assignment, dossier, said, own):
+        return own
+    words = set(terms(said))
+    nearest = sorted(found, key=lambda line: -len(words.intersection(terms(line.statement))))
+    tries = ([*own, line] for line in nearest)
+    return next((each for each in tries if not _ungrounded(assignment, dossier, said, each)), own)
+
+
+def _listed(block: Block) -> Block:
+    """A summary's findings, one under the other, for a reader who skims."""
+    is_long = isinstance(block, Paragraph) and len(block.sentences) > MOST_IN_PROSE
+    return Bullets(sentences=tuple(sentences_of(block))) if is_long else block
 
 
 def _inference(text: str, findings: Sequence[Line]) -> Sentence:
