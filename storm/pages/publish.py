@@ -1,5 +1,6 @@
 """From an article to the committed page: gates, links, and people's edits kept."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -27,13 +28,23 @@ def _words(article: Article) -> int:
     return sum(len(text.split()) for text in (*code, *(s.text for s in article.sentences())))
 
 
-def _failures(rules: Rules, article: Article, before: Article | None) -> Iterator[str]:
-    most = MAX_LOST if rules.max_lost is None else rules.max_lost
-    if before and (had := _words(before)) >= SHORT and (lost := 1 - _words(article) / had) > most:
-        yield (
-            f"the update would take away {lost:.0%} of its words and max_lost is {most}, so "
-            "research it afresh with --force"
-        )
+def _require_most_kept(page: Page, article: Article, before: Article) -> None:
+    most = MAX_LOST if page.rules.max_lost is None else page.rules.max_lost
+    if (had := _words(before)) < SHORT or (lost := 1 - _words(article) / had) <= most:
+        return
+    cited = {item.url for item in article.evidence()}
+    gone = Counter(links.shown(item.url) for item in before.evidence() if item.url not in cited)
+    names = ", ".join(name for name, _ in gone.most_common(3))
+    cause = f" Nothing that it took from {names} is left." * bool(gone)
+    raise GateFailed(
+        f"A quality gate failed: the update would take away {lost:.0%} of its words and max_lost "
+        f"is {most}. The page is left as it was.{cause} If the subject has moved, add its new "
+        "place to the page's sources, or remove the page. To write it afresh from what is there, "
+        f"run `storm build --force {page.output}`."
+    )
+
+
+def _failures(rules: Rules, article: Article) -> Iterator[str]:
     sentences = list(article.sentences())
     cited = sum(bool(sentence.citations) for sentence in sentences)
     if not any(map(sentences_of, article.problem.blocks)):
@@ -51,7 +62,9 @@ def _failures(rules: Rules, article: Article, before: Article | None) -> Iterato
 
 
 def check_gates(page: Page, article: Article, before: Article | None) -> None:
-    if failed := list(_failures(page.rules, article, before)):
+    if before:
+        _require_most_kept(page, article, before)
+    if failed := list(_failures(page.rules, article)):
         raise GateFailed(
             f"A quality gate failed: {'; '.join(failed)}. The page is left as it was. Give it "
             "more sources, or change the gate in storm.toml."
