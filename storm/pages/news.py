@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 
 from storm.core.records import Evidence
 from storm.core.tree import Article, Sentence
@@ -48,6 +49,25 @@ def second_sources(changes: Changes, lost: Sequence[Sentence]) -> list[Evidence]
         best = max(shared, key=shared.__getitem__, default=None)
         found += [best] if best and 2 * shared[best] > 2 * len(names) + len(said) + 1 else []
     return list(dict.fromkeys(found))[: MOST_IN_PLACE // 2]
+
+
+def rewritten_code(changes: Changes, stale: Sequence[Sentence]) -> list[Evidence]:
+    """For each sentence, the nearest new lines of the definitions that have changed under it.
+
+    A definition that has grown or was written anew has no one successor to the cited lines.
+    """
+    unseen = [item for item, _ in changes.unseen() if item.kind == "code"]
+
+    def nearest(sentence: Sentence) -> list[Evidence]:
+        fates = ((item, changes.fate.get(item, item)) for item in sentence.citations)
+        places = {(old.url, old.heading) for old, now in fates if not now or now.quote != old.quote}
+        said = set(terms(sentence.text))
+        there = (item for item in unseen if (item.url, item.heading) in places)
+        shared = {item: len(said.intersection(terms(item.quote))) for item in there}
+        return sorted(filter(shared.get, shared), key=lambda item: -shared[item])[:2]
+
+    in_turn = chain.from_iterable(zip_longest(*map(nearest, stale)))
+    return list(dict.fromkeys(filter(None, in_turn)))[:MOST_IN_PLACE]
 
 
 def candidates(

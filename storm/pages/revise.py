@@ -26,7 +26,7 @@ from storm.evidence.prose import flaw, quotation
 from storm.evidence.sequence import AlreadySaid, orphans
 from storm.pages.changes import Changes
 from storm.pages.mend import mended
-from storm.pages.news import candidates, in_place_of_lost, second_sources
+from storm.pages.news import candidates, in_place_of_lost, rewritten_code, second_sources
 from storm.pages.overhaul import echoes, overhauled, top_headings
 from storm.pages.placement import with_sentences
 from storm.retrieval.repository import is_parsed
@@ -106,6 +106,7 @@ class Reviser:
             old[n].sentence for n in sorted(stale) if not self._reworded(old[n].sentence.citations)
         ]
         news += second_sources(self._changes, bereft)
+        news += rewritten_code(self._changes, [old[n].sentence for n in sorted(stale)])
         touched = None if additions or is_hurt else top_headings(whole, stale | echoing)
         revised, dropped = await overhauled(await self._staff(), root, [*news, *additions], touched)
         gone = {old[n].statement for n in stale}  # these lost their source, and were not refused

@@ -135,6 +135,18 @@ def test_a_sentence_on_a_removed_argument_goes_even_if_the_author_keeps_it(code,
     assert any(text.startswith("UNSUPPORTED `send` takes") for text in shown.values())
 
 
+def test_a_reviser_is_shown_a_definition_that_was_written_anew(code, storm, model):
+    assert storm("build").code == 0
+    anew = "text = str(message).strip().lower()\n    return bytes(text, 'utf-8', errors='replace')"
+    code.edit("relay/wire.py", "return message.encode()", anew)
+    code.edit("relay/wire.py", "def encode(message)", "def encode(message, /, *, strict=False)")
+    code.edit("docs/use.md", "as text.", "as text.\n\nThen `encode` turns the message into bytes.")
+    model.scribe.steps |= {"choose": {"chosen": []}, "rewrite": {"sections": []}}
+    assert storm("build").code == 0
+    [asked] = [each.user for each in model.requests if step_of(each) == "rewrite"]
+    assert "UNSUPPORTED `encode` turns" in asked and "errors='replace'" in asked
+
+
 def test_docs_that_the_code_shows_to_be_wrong_are_in_the_summary(code, storm, model):
     def synthesis(request):
         notes = numbered(request, "Notes")
@@ -175,6 +187,9 @@ def test_an_update_that_would_gut_a_page_leaves_it_as_it_was(built, storm):
     built.edit("storm.toml", "[[", "[build]\nmax_lost = 0.3\n[[")
     outcome = storm("build")
     assert (outcome.code, built.page.read_bytes()) == (4, before) and "max_lost" in outcome.err
+    error = storm("build", "--json").json["pages"][0]["error"]
+    assert "docs/design.md" in error and f"--force {built.page.as_posix()}`" in error
+    assert storm("build", "--force", built.page.as_posix()).code == 0
 
 
 def test_a_plan_is_appended_once_and_builds_a_linked_wiki(code, storm):
