@@ -29,7 +29,8 @@ class Fit(NamedTuple):
         return self.weights[""] + known + (row.meaning @ self.embedding if self.embedding else 0)
 
 
-def fit(rows: Sequence[Example]) -> Fit:
+def fit(rows: Sequence[Example], reach: float = 1) -> Fit:
+    """A `reach` under 1 holds words and meaning further back."""
     topics = defaultdict(set)
     for row in rows:
         for name in row.features:
@@ -37,7 +38,8 @@ def fit(rows: Sequence[Example]) -> Fit:
     names = ["", *sorted(name for name in topics if len(topics[name]) >= TOPICS)]
     column = {name: place for place, name in enumerate(names)}
     has_measures = any(name[:1] == "=" and name[1:].isalpha() for name in names)
-    scale = np.array([5, *(1 if n[0] == "=" else WORD if has_measures else 2 for n in names[1:])])
+    word, meaning = reach * (WORD if has_measures else 2), reach * MEANING
+    scale = np.array([5, *(1 if n[0] == "=" else word for n in names[1:])])
     cells = [
         (place, column[name], value * scale[column[name]])
         for place, row in enumerate(rows)
@@ -45,7 +47,7 @@ def fit(rows: Sequence[Example]) -> Fit:
         if name in column
     ]
     at, of, values = (np.array(each) for each in zip(*cells, strict=True))
-    dense = MEANING * np.array([() if row.meaning is None else row.meaning for row in rows])
+    dense = meaning * np.array([() if row.meaning is None else row.meaning for row in rows])
     truth = np.array([row.is_true for row in rows])
 
     def forward(w: Any) -> Any:
@@ -68,16 +70,16 @@ def fit(rows: Sequence[Example]) -> Fit:
     kept = zip(names, (weights[: len(names)] * scale).round(2).tolist(), strict=True)
     return Fit(
         {name: weight for name, weight in kept if abs(weight) >= SMALLEST or not name},
-        (weights[len(names) :] * MEANING).round(2).tolist(),
+        (weights[len(names) :] * meaning).round(2).tolist(),
     )
 
 
-def area(rows: Sequence[Example]) -> float:
+def area(rows: Sequence[Example], reach: float = 1) -> float:
     """How often a true example outranks a false one of its topic, which the fit didn't see."""
     topics = sorted({row.topic for row in rows if INVENTED not in row.features})
     areas = []
     for left_out in (topics[fold::FOLDS] for fold in range(FOLDS)):
-        fitted = fit([row for row in rows if row.topic not in left_out])
+        fitted = fit([row for row in rows if row.topic not in left_out], reach)
         for own in ([row for row in rows if row.topic == topic] for topic in left_out):
             true, false = (
                 np.array([fitted.odds(row) for row in own if row.is_true == side])

@@ -32,6 +32,7 @@ CLASSES = {
 }
 # Likewise for a sentence's place. The five places can't be told apart on a new topic.
 PLACES = {"background": ("1", "2345"), "late": ("45", "12")}
+REACH = {"subject": 0.35}  # what is on a subject depends little on which words it has
 ORDINARY = 700  # sentences from each topic
 
 
@@ -73,12 +74,13 @@ def fitted(name: str, rows: list[Example]) -> dict[str, object]:
     """With `full` weights only where the embedding does better on topics that were left out."""
     blind = dict.fromkeys((name for name in rows[0].features if name.startswith("=meaning")), 0.0)
     plain = [row._replace(meaning=None, features={**row.features, **blind}) for row in rows]
-    without, with_meaning = area(plain), area(rows)
+    reach = REACH.get(name, 1)
+    without, with_meaning = area(plain, reach), area(rows, reach)
     real = [row.is_true for row in rows if INVENTED not in row.features]
     print(f"| `{name}` | {sum(real)} of {len(real)} | {without:.2f} | {with_meaning:.2f} |")
-    head: dict[str, object] = {"plain": fit(plain).weights}
+    head: dict[str, object] = {"plain": fit(plain, reach).weights}
     if with_meaning >= without + 0.005 or name == "repeats":
-        full = fit(rows)
+        full = fit(rows, reach)
         head |= {"full": full.weights} | ({"embedding": full.embedding} if full.embedding else {})
     return head
 

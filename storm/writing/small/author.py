@@ -13,7 +13,7 @@ from storm.writing.author import Manuscript, Purpose
 from storm.writing.dossier import Dialogue, Dossier, as_note
 from storm.writing.followups import Commission, RevisionPlan
 from storm.writing.gate import Gate
-from storm.writing.small import outline, passages
+from storm.writing.small import disputes, outline, passages
 from storm.writing.small.article import Composition, blocks_of
 from storm.writing.small.dialogues import ANSWERS, KEY_FACTS, Dialogues
 from storm.writing.small.followups import FollowUps
@@ -86,9 +86,11 @@ class SmallAuthor:
         pool, logged = await self._logged(dossier, [*synthesis.overtaken, *synthesis.used()])
         if synthesis.answers:
             return outline.of_report(synthesis, pool, logged)
-        told = Chosen(map(pool.candidate, synthesis.used()), self._for_lead(pool, logged))
-        body = told.take(logged, len(logged), passages.SAME)  # phases may have found the same
-        return await self._steps.outline.aforward(self._assignment, body)
+        lead = self._for_lead(pool, logged)
+        told = Chosen((), [*lead, *map(pool.candidate, synthesis.used())])
+        # Phases may have found the same.
+        body = told.take(disputes.unrivalled(logged), len(logged), passages.SAME)
+        return await self._steps.outline.aforward(self._assignment, body, lead)
 
     async def fill(
         self, dossier: Dossier, sections: Sequence[PlannedSection], new: Sequence[int]

@@ -23,11 +23,11 @@ from storm.writing.small.pool import SHORTLIST, Pool, Pools
 QUESTION = (
     r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,140}\?|Thank you so much for your help!)$"
 )
-WORDS = {"low": 600, "medium": 1400, "high": 2400}  # of the sources, that all the experts read
-ENOUGH = 0.8  # of those, after which only a good passage is told
+WORDS = {"low": 750, "medium": 1300, "high": 2400}  # of the sources, that all the experts read
+ENOUGH = 0.4  # of those, after which only a good passage is told
 LONGEST_RUN = 220  # words
 OWN_FOCUS = 0.2  # of a passage's worth, that depends on its nearness to the writer's focus
-KEY_FACTS = {"low": 1, "medium": 3, "high": 4}  # for the lead
+KEY_FACTS = {"low": 1, "medium": 2, "high": 3}  # for the lead
 ANSWERS = 4  # sentences that a set question is answered from
 NOT_FOUND = "The sources do not say."
 
@@ -161,7 +161,7 @@ def _dealt(
     read = [pool.candidate(e) for each in everyone for note in each.notes for e in note.evidence]
     best = pool.candidates[:SHORTLIST]
     lead, problem = passages.essentials(pool, best, KEY_FACTS[settings.effort])
-    told = Chosen([*read, *problem], lead)
+    told = Chosen(read, [*lead, *problem])
     budget = WORDS[settings.effort] * settings.evidence_scale
     if dossier.questions:  # a report has only a few findings beside its answers
         budget //= 3
@@ -182,7 +182,7 @@ def _dealt(
             pace, opening = budget * (taken + place + 1) / turns, len(hand)
             while (said := passages.length(told.chosen)) < (pace if hand[opening:] else budget):
                 is_needed = said < ENOUGH * budget and passages.length(hand) < LONGEST_RUN
-                words = min(LONGEST_RUN, budget / 4)
+                words = min(LONGEST_RUN, budget / 3)
                 if not (run := passages.theme(pool, told, weights, words, is_needed)):
                     break
                 hand += run

@@ -49,6 +49,11 @@ def rivals(candidate: Candidate) -> list[Candidate]:
     return differing[-1:] if OUTVOTED * len(differing) > 1 + len(candidate.echoes) else []
 
 
+def unrivalled(read: Sequence[Candidate]) -> list[Candidate]:
+    """Without those that were read only as the rivals of earlier ones."""
+    return [c for at, c in enumerate(read) if not any(c in rivals(o) for o in read[:at] if c in o.echoes)]
+
+
 async def contradictions(gate: Gate, topic: str, read: Sequence[Candidate]) -> list[Contradiction]:
     async def found(one: Candidate, other: Candidate) -> list[Contradiction]:
         ways = [way for way in (_reconciled(one, other), _reconciled(other, one)) if way]

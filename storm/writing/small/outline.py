@@ -64,8 +64,8 @@ class Outliner(dspy.Module):
         self.name = dspy.Predict(NameTheme)
         self.name.demos = EXAMPLES
 
-    async def aforward(self, assignment: Assignment, body: Run) -> Outline:
-        groups = grouped(body)
+    async def aforward(self, assignment: Assignment, body: Run, lead: Run) -> Outline:
+        groups = grouped(body, lead)
         names = await together(*(self._name(assignment, group, "") for group in groups))
         sections: dict[str, Run] = {}
         for name, group in zip(names, groups, strict=True):
@@ -106,13 +106,14 @@ def _lateness(run: Run) -> float:
     )
 
 
-def grouped(body: Run) -> list[Run]:
+def grouped(body: Run, lead: Run) -> list[Run]:
     """The sections in their order, each with its runs in theirs."""
     when: dict[Candidate, float] = {}
     for _, found in groupby(runs(body), lambda run: run[0].evidence.url):
         page = list(found)  # a page's runs keep its order, in the places that they take
         for run, time in zip(page, sorted(map(_lateness, page)), strict=True):
-            when |= dict.fromkeys(run, time)
+            is_overview = any(passages.goes_on(definition, run[0]) for definition in lead[:1])
+            when |= dict.fromkeys(run, time - is_overview / 2)
 
     def time_of(group: Run) -> float:
         return fmean(when[c] for c in group)

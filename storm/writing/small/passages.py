@@ -12,12 +12,15 @@ from storm.writing.small.candidates import Candidate
 from storm.writing.small.pool import Pool
 
 Run = list[Candidate]
-REPEATS, LEANS, OVERTAKEN, STATES = 0.4, 0.3, 0.25, 0.06  # chances above which a head is believed
+REPEATS, LEANS, OVERTAKEN, STATES = 0.35, 0.3, 0.3, 0.03  # chances above which a head is believed
 SAME = 0.7  # the chance of a repeat at which even a sentence that was asked for is one
 # In good sentences: what a sample of code adds, and the cost of a new page, of a skipped sentence,
-# of any sentence's chance of going wrong, and of each one whose theme is told already
-SAMPLE, SEAM, GAP, RISK, OVERLAP = 0.5, 1.0, 0.15, 0.15, 1.0
-SEEDS, FINALISTS = 400, 40  # of the best sentences, from which a run is tried; of the best runs
+# of an unwanted one, and of each one whose theme is told already
+SAMPLE, SEAM, GAP, RISK, OVERLAP = 0.5, 0.4, 0.2, 0.4, 1.0
+OVERVIEW = 3.0  # what a run gains by going on from the sentence that defines the subject
+WORTH_TELLING = -1.0  # the least gain
+SHORTEST = 3  # sentences in a run, unless nothing longer is to be had
+SEEDS, FINALISTS = 600, 80  # of the best sentences, from which a run is tried; of the best runs
 MOST_SKIPPED, MOST_SAMPLES = 2, 2  # sentences in a row, and samples, inside a run
 NEAR = 8  # sentences
 LONGEST = 55  # words in a sentence: a small model garbles a longer one
@@ -29,9 +32,9 @@ class Chosen:
 
     def __init__(self, chosen: Iterable[Candidate] = (), lead: Iterable[Candidate] = ()) -> None:
         """The facts of the `lead` may be told again, from other sentences."""
-        self._lead = list(lead)
-        self._spent = {c.quote for c in self._lead}
-        self.chosen = [c for c in chosen if c not in self._lead]
+        self.lead = list(lead)
+        self._spent = {c.quote for c in self.lead}
+        self.chosen = [c for c in chosen if c not in self.lead]
         self._nearest: dict[Candidate, tuple[int, list[float]]] = {}  # of so many of the chosen
 
     def repeats(self, candidate: Candidate) -> float:
@@ -45,7 +48,7 @@ class Chosen:
 
     def introduces(self, candidate: Candidate, before: Run) -> bool:
         """Whether the lead or the sentences before it give its short names in full."""
-        earlier = [*self._lead, *before]
+        earlier = [*self.lead, *before]
         return all(any(c.names.get(name) for c in earlier) for name in candidate.surnames)
 
     def take(self, ranked: Iterable[Candidate], most: int, limit: float = REPEATS) -> Run:
@@ -93,10 +96,12 @@ def essentials(pool: Pool, among: Iterable[Candidate], facts: int) -> tuple[Run,
     lead = told.take(best_for("defines", alone or prose), 1)
     problem = told.take((c for c in best_for("problem", alone) if c.chances["problem"] > STATES), 1)
     key = (c for c in best_for("key", alone) if told.introduces(c, lead))
-    return lead + told.take(key, min(facts, len(prose) // 20), REPEATS / 2), problem
+    more = told.take(key, min(facts, len(pool.candidates) // 20), REPEATS / 4)
+    return lead + more, problem
 
 
 class _Offer(NamedTuple):
+    is_passage: bool  # stray sentences make no paragraph
     gain: float  # in good sentences, less what the gaps and the change of page cost
     run: Run
 
@@ -108,23 +113,28 @@ def _run_from(
     page = pool.pages[seed.evidence.url]
     places = {c.place for c in told.chosen if c.evidence.url == seed.evidence.url}
     last = seed.place - 1 if seed.place - 1 in places else -math.inf
-    gain, skipped = -SEAM * (0 if last >= 0 else 0.5 if places else 1), 0
+    # The further into a section a run begins, the more it takes for granted.
+    depth = sum(seed.is_beside(c) for c in page[max(0, seed.place - 100) : seed.place])
+    gain, skipped = 0.0 if last >= 0 else -SEAM * (1 + math.log(1 + depth) / 3), 0
+    gain += OVERVIEW * any(goes_on(definition, seed) for definition in told.lead[:1])
     run: Run = []
-    best = _Offer(-math.inf, [])
+    best = _Offer(False, -math.inf, [])
     for c in page[seed.place :]:
         if not c.is_beside(seed) or skipped > MOST_SKIPPED or c.place in places:
             break
         if run and length([*run, c]) > words:
             break
+        if c in told.lead:
+            continue
         if c.is_code:
-            is_shown = c.place == last + 1 and run and told.repeats(c) < 1
+            is_shown = c.place == last + 1 and run and not run[-1].is_code and told.repeats(c) < 1
             if is_shown and sum(each.is_code for each in run) < MOST_SAMPLES:
                 run, gain, last = [*run, c], gain + SAMPLE, c.place
         else:
             if heads.wanted(c) >= pool.floor:
                 pool.understand([c])
             is_clear = told.introduces(c, run) and (c.place == last + 1 or not leans(c))
-            is_new = told.repeats(c) < REPEATS and all(heads.repeats(c, o) < SAME for o in run)
+            is_new = told.repeats(c) < REPEATS and all(heads.repeats(c, o) < 0.5 for o in run)
             if not (is_fit(pool, c) and is_clear and is_new):
                 gain, skipped = gain - GAP, skipped + 1
                 continue
@@ -132,10 +142,12 @@ def _run_from(
             around = fmean(map(told.repeats, _untold(page, c, places)))
             sound = (1 - told.repeats(c)) * (1 - around) * (1 - c.chances["dated"] / 2)
             sound *= (1 - c.chances["overtaken"]) * (1 - c.chances["leans"] * (c.place > last + 1))
-            gain += c.worth / pool.good * focus.get(c, focus[seed]) * sound**2 - RISK
+            gain += (c.worth / pool.good) ** 0.75 * focus.get(c, focus[seed]) * sound**2
+            gain -= RISK * (1 - heads.wanted(c))
             run, skipped, last = [*run, c], 0, c.place
-        if run and gain > best.gain and not run[-1].quote.endswith(":"):
-            best = _Offer(gain, run)
+        is_whole = run and not run[-1].quote.endswith(":")
+        if is_whole and (offer := _Offer(len(run) >= SHORTEST, gain, run))[:2] > best[:2]:
+            best = offer
     return best
 
 
@@ -153,24 +165,33 @@ def theme(
     earlier = runs(told.chosen)
 
     def value(offer: _Offer) -> float:
-        """A theme is told once, by one page."""
-        others = [run for run in earlier if run[0].evidence.url != offer.run[0].evidence.url]
+        """A theme is told once, by one passage."""
+        others = (run for run in earlier if not _is_near(run[-1], offer.run[0]))
         overlap = max((kinship(offer.run, run) for run in others), default=0)
         return offer.gain - OVERLAP * overlap**2 * len(offer.run)
 
-    finalists = nlargest(FINALISTS, (o for o in offers if o.run), key=lambda offer: offer.gain)
-    best = max(finalists, key=value, default=None)
-    if not best or (value(best) <= 0 and not is_needed):
+    finalists = nlargest(FINALISTS, (o for o in offers if o.run), key=lambda offer: offer[:2])
+    best = max(finalists, key=lambda offer: (offer.is_passage, value(offer)), default=None)
+    if not best or not (is_needed or (best.is_passage and value(best) > WORTH_TELLING)):
         return []
+    best.run[0].note = f"gain {best.gain:.1f} value {value(best):.1f} #{len(earlier)}" #DEBUG
     told.chosen += best.run
     return best.run
+
+
+def goes_on(first: Candidate, then: Candidate) -> bool:
+    return first.is_beside(then) and 0 < then.place - first.place <= MOST_SKIPPED
+
+
+def _is_near(one: Candidate, other: Candidate) -> bool:
+    return one.is_beside(other) and abs(one.place - other.place) <= NEAR
 
 
 def runs(told: Sequence[Candidate]) -> list[Run]:
     """Sentences that stand near each other on a page, in its order, whichever turns found them."""
     found: list[Run] = []
     for c in sorted(told, key=lambda c: (c.evidence.url, c.place)):
-        if found and c.is_beside(found[-1][-1]) and c.place - found[-1][-1].place <= NEAR:
+        if found and _is_near(found[-1][-1], c):
             found[-1].append(c)
         else:
             found.append([c])
