@@ -48,10 +48,10 @@ Write "> line" and then "< sentence", four times, and a blank line after each ex
 
 class Judge(dspy.Signature):
     """A was reworded as B for an encyclopedia. Give each the first letter that fits.
-m: B says something that A doesn't, or changes who says it or how surely
-d: B still counts time from the day of writing, or keeps praise, debris or a writer's own voice
-g: B is good
-Answer as in "1:g 2:m"."""
+    m: B says something that A doesn't, or changes who says it or how surely
+    d: B still counts time from the day of writing, or keeps praise, debris or a writer's own voice
+    g: B is good
+    Answer as in "1:g 2:m"."""
 
     pairs: list[str] = dspy.InputField()
     labels: str = dspy.OutputField()

@@ -1,6 +1,5 @@
 """Article: the experts' notes under their headings, after a sentence that says what it is about."""
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -153,7 +152,9 @@ class Composition(dspy.Module):
                 "article",
                 self.open,
                 limit=90,
-                shape={} if assignment.language else {"sentence": {"pattern": _form(assignment.topic)}},
+                shape={}
+                if assignment.language
+                else {"sentence": {"pattern": _form(assignment.topic)}},
                 subject=assignment.topic,
                 language=assignment.language,
                 notes=[f"- {item.quote}" for item in shown],

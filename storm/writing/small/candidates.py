@@ -41,6 +41,7 @@ class Candidate:
     place: int = 0  # among its page's sentences
     measures: dict[str, float] = field(default_factory=dict)  # of where it stands, for the heads
     chances: dict[str, float] = field(default_factory=dict)  # what each head makes of it
+    time: float = 0  # of what it tells, in years after the subject's usual one
     worth: float = 0  # to an article on the subject
     echoes: tuple["Candidate", ...] = ()  # much the same words from other origins
     surnames: frozenset[str] = frozenset()  # short names that pages first give in full

@@ -51,7 +51,11 @@ def rivals(candidate: Candidate) -> list[Candidate]:
 
 def unrivalled(read: Sequence[Candidate]) -> list[Candidate]:
     """Without those that were read only as the rivals of earlier ones."""
-    return [c for at, c in enumerate(read) if not any(c in rivals(o) for o in read[:at] if c in o.echoes)]
+    return [
+        c
+        for at, c in enumerate(read)
+        if not any(c in rivals(o) for o in read[:at] if c in o.echoes)
+    ]
 
 
 async def contradictions(gate: Gate, topic: str, read: Sequence[Candidate]) -> list[Contradiction]:

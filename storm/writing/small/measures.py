@@ -1,6 +1,7 @@
 """What a sentence's page, its neighbours and the other pages say of it, for the heads."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean, mode
@@ -10,13 +11,14 @@ from storm.writing.small.candidates import Candidate, Lookup, Vector, centre, co
 
 Pages = Mapping[str, Sequence[Candidate]]
 ECHO = 0.33  # the cosine from which a sentence retells another
+NEWS = 5  # years within which a page's date is taken for that of what it tells
 COMPARED = 6000  # of the most central sentences, among which retellings are sought
 
 
 def measure(
     topic: str, pages: Pages, near: Mapping[str, float], weigh: Callable[[Iterable[str]], Vector]
 ) -> None:
-    """Sets each candidate's `measures`, `echoes` and `surnames`."""
+    """Sets each candidate's `measures`, `time`, `echoes` and `surnames`."""
     middle = centre(
         {term: w * near[url] ** 3 for term, w in centre(c.vector for c in page).items()}
         for url, page in pages.items()
@@ -48,7 +50,12 @@ def measure(
             "page length": math.log(len(page)) / 2,
             "age": 1 - 2 * dates.index(date) / len(dates) if date else 0,
         }
+        written = _years_after(usual, date)
+        time = written if abs(written) <= NEWS else 0
         for i, c in enumerate(page):
+            if c.year:
+                time = written if date and date.startswith(str(c.year)) else c.year - usual
+            c.time = time
             around, heading = slice(max(0, i - 3), i + 4), c.evidence.heading
             c.surnames = frozenset(n for n in surnames & c.names.keys() if not c.names[n])
             years = [n.year for n in page[max(0, i - 3) : i + 1] if n.year] or [usual]
@@ -76,6 +83,12 @@ def measure(
                 "depth": math.log(1 + i) / 2,
                 "opens paragraph": not i or page[i - 1].evidence.line != c.evidence.line,
             }
+
+
+def _years_after(year: int, date: str | None) -> float:
+    """From the middle of the year to a date that begins YYYY-MM, or 0."""
+    found = re.match(r"(\d{4})-(\d\d)", date or "")
+    return int(found[1]) - year + (int(found[2]) - 6.5) / 12 if found and year else 0
 
 
 def _shares(pages: Pages, near: Mapping[str, float]) -> dict[str, float]:

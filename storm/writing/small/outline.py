@@ -1,5 +1,6 @@
 """Outline: kindred runs make a section, sections go by time, and headings come last."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -88,7 +89,9 @@ class Outliner(dspy.Module):
             notes=[f"- {shorten(candidate.quote, 30)}" for candidate in shown],
             already_used=used,
         )
-        return " ".join(re.sub(r"[#\[\]<>]|\*\*", "", reply.subheading).split()[:6]) if reply else ""
+        return (
+            " ".join(re.sub(r"[#\[\]<>]|\*\*", "", reply.subheading).split()[:6]) if reply else ""
+        )
 
 
 def _planned(heading: str, told: Run, role: Role = "body") -> PlannedSection:
@@ -101,7 +104,7 @@ def _lateness(run: Run) -> float:
         c.chances["late"]
         - c.chances["background"]
         + c.measures.get("depth", 0) / 10
-        + (c.measures.get("years later", 0) - c.measures.get("years earlier", 0)) / 2
+        + max(-3, min(3, math.asinh(c.time))) / 3
         for c in [c for c in run if not c.is_code] or run
     )
 

@@ -174,7 +174,6 @@ def theme(
     best = max(finalists, key=lambda offer: (offer.is_passage, value(offer)), default=None)
     if not best or not (is_needed or (best.is_passage and value(best) > WORTH_TELLING)):
         return []
-    best.run[0].note = f"gain {best.gain:.1f} value {value(best):.1f} #{len(earlier)}" #DEBUG
     told.chosen += best.run
     return best.run
 
