@@ -13,6 +13,7 @@ import math
 import random
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +65,9 @@ Answer as in "1:g3 2:d 3:K1"."""
 
 class LabelTimes(dspy.Signature):
     """Which sentences can't be printed unchanged years later, because they count time from the \
-day of writing (today, on Monday, last week, this year, now, currently, recently, upcoming, so far) \
-or tell as future or under way what must since have ended? List their numbers, or say "none"."""
+day of writing (today, on Monday, last week, this year, now, currently, recently, upcoming, so \
+far) or tell as future or under way what must since have ended? List their numbers, or say \
+"none"."""
 
     sentences: list[str] = dspy.InputField()
     numbers: str = dspy.OutputField()
@@ -104,7 +106,7 @@ class Labels(Record):
     sentences: dict[str, str]
     pairs: list[tuple[str, str, str]]  # a sentence, one that was told before it, and "y" or "n"
     injections: list[str]
-    dated: list[str] = []  # the sentences that are tied to their day
+    dated: Sequence[str] = ()  # the sentences that are tied to their day
 
 
 def stored(work: Path) -> list[Labels]:
