@@ -137,7 +137,7 @@ def test_a_sentence_on_a_removed_argument_goes_even_if_the_author_keeps_it(code,
 
 def test_a_reviser_is_shown_a_definition_that_was_written_anew(code, storm, model):
     assert storm("build").code == 0
-    anew = "text = str(message).strip().lower()\n    return bytes(text, 'utf-8', errors='replace')"
+    anew = "text = str(message).strip().lower()\n    return codecs.convert(text, errors='replace')"
     code.edit("relay/wire.py", "return message.encode()", anew)
     code.edit("relay/wire.py", "def encode(message)", "def encode(message, /, *, strict=False)")
     code.edit("docs/use.md", "as text.", "as text.\n\nThen `encode` turns the message into bytes.")
