@@ -106,7 +106,8 @@ class Composition(dspy.Module):
             answer, rating = answers.get(part.heading, ([], None))
             cited = {item for sentence in answer for item in sentence.citations}
             rest = [note for note in notes[part] if cited.isdisjoint(note.evidence)]
-            sentences = [*answer, *teller.told(part.heading, rest, checked, not answer)]
+            is_bare = not answer and all(checked[note][1] for note in rest)
+            sentences = [*answer, *teller.told(part.heading, rest, checked, is_bare)]
             blocks = blocks_of(sentences, part.evidence)
             if sentences and part.role == "findings":
                 blocks = (Bullets(sentences=tuple(sentences)),)

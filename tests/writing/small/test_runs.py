@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from storm.core.tree import Code
-from tests.mocks import zephyr
+from tests.mocks import exa, zephyr
 from tests.mocks.scribe import field, numbered
 
 FAREWELL = {"question": "That is all. Thank you so much for your help!"}
@@ -92,6 +92,21 @@ def test_code_is_unchanged_and_makes_no_heading(research):
     assert [block.code for block in article.blocks() if isinstance(block, Code)] == [code]
     assert f"\n{code}\n```" in research.text
     assert "comment" not in [section.heading for section in article.walk()]
+
+
+def test_on_the_web_a_question_becomes_a_search_whose_page_is_read(research, model, monkeypatch):
+    survey = "A survey in 2024 found that 61 firms run the Zephyr queue in production."
+    with exa.Exa() as web:
+
+        def queries(_):
+            web.results = [exa.result("https://survey.example/", "Zephyr queue survey", survey)]
+            return {"queries": ["firms in production"]}
+
+        web.use(monkeypatch)
+        model.scribe.steps["queries"] = queries
+        research.succeeds("--retriever", "exa", "--effort", "medium")
+    assert "firms in production" in [search["query"] for search in web.searches]
+    assert any(survey in turn.snippets for turn in turns(research))
 
 
 def test_the_farewell_ends_a_dialogue(research, model):

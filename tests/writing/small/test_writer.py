@@ -1,6 +1,8 @@
 """What the model words is only a proposal, and what a source says is only data."""
 
+import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,21 @@ def test_quotations_make_at_most_15_percent_of_the_words_and_other_doubts_leave_
     text, article = write(lambda line: re.sub(doubted, r"77 \g<0>", line))
     assert "77" not in text
     assert {each.outcome for each in article.dropped} == {"quoted", "dropped"}
+    assert 0 < quoted_share(article) <= 0.15
+
+
+def test_the_limit_on_quotations_holds_when_every_section_opens_with_a_doubt(write, model):
+    Path("storm.toml").write_text(
+        'sections = ["Server and clients", "Metrics and backups", "Release and project"]'
+    )
+    _, sound = write()
+    told = [part.blocks[0].sentences for part in sound.sections]
+    firsts = [first.text for first, *more in told if more]  # a lone one is always quoted
+    shutil.rmtree("runs")
+    shutil.rmtree(os.environ["STORM_CACHE_DIR"])
+    model.scribe.steps.clear()
+    _, article = write(lambda line: line.replace(".", " 77 times.") if line in firsts else line)
+    assert len(article.dropped) == len(firsts) > 2
     assert 0 < quoted_share(article) <= 0.15
 
 
