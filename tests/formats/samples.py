@@ -6,6 +6,7 @@ are. When a format's number goes up, add a folder beside the old one.
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from contextlib import chdir
@@ -25,10 +26,11 @@ from storm.knowledge import memory
 from storm.runs.folder import Run
 from storm.stages.program import Program
 from storm.web.tasks import EVENTS, JOB, JobRecord, Task
-from tests.mocks import exa, zephyr
+from tests.mocks import blocks, exa, zephyr
 from tests.mocks.chat import ChatServer
 from tests.mocks.editor import Editor
-from tests.mocks.scribe import Scribe
+from tests.mocks.scribe import Scribe, numbered, sharing
+from tests.pages import test_code as relay
 
 RUN = Path("runs/zephyr-queue")
 RESEARCH = ("research", zephyr.TOPIC, "-s", "docs", "--retriever", "exa", "--vault", "notes")
@@ -113,6 +115,30 @@ TALK = "The first conference on the Zephyr queue drew 200 people to Malmö."
 QUESTION = "How many people came to the conference?"
 STEER = steering.Steer(action="ask", subject="How are backups made?")
 TUNED = "Think of a lighthouse keeper."
+# A second project, with the settings, blocks and pages on code that the first formats lacked
+SECOND = Path("second")
+SECOND_SETTINGS = """effort = "low"
+max_perspectives = 0
+max_turns = 1
+model_size = "large"
+contact = "docs@example.org"
+allow_vpn_addresses = false
+
+[build]
+base_url = "https://example.org/r/blob/main"
+max_lost = 0.9
+
+[[pages]]
+topic = "Zephyr queue"
+output = "blocks.md"
+sources = ["zephyr.md"]
+
+[[pages]]
+topic = "Relay"
+output = "code.md"
+about = "How a message is sent."
+sources = ["relay", "docs"]
+"""
 
 
 def in_one_place(patch: pytest.MonkeyPatch, web: exa.Exa) -> None:
@@ -179,11 +205,33 @@ def _make(web: exa.Exa) -> None:
         lock.unlink()
 
 
+def _make_second(scribe: Scribe) -> None:
+    texts = {"storm.toml": SECOND_SETTINGS, "zephyr.md": blocks.SOURCE}
+    for name, data in (relay.FILES | {k: text.encode() for k, text in texts.items()}).items():
+        write_atomic(Path(name), data)
+    who = ("-c", "user.name=Sample", "-c", "user.email=sample@example.org")
+    for command in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        subprocess.run(["git", *who, *command], check=True, capture_output=True)
+    scribe.steps = blocks.STEPS
+    _storm("build", "blocks.md")
+    arrows = [["send", "write"], ["write", "encode"]]
+    drawn = {"section": 1, "shape": "flow", "caption": "Sending", "arrows": arrows}
+    scribe.steps = relay.STEPS | {"draw": {"diagrams": [drawn]}}
+    _storm("build", "code.md")
+    for folder in ("runs", ".git"):
+        shutil.rmtree(folder)
+
+
+def _with_timeline(request):
+    dated = sharing(numbered(request, "Notes"), "2024")[:1]
+    return Scribe().synthesis(request) | {"timeline": [{"date": "2024", "note": n} for n in dated]}
+
+
 def make(folder: Path) -> None:
     with (
         tempfile.TemporaryDirectory() as home,
         pytest.MonkeyPatch.context() as patch,
-        ChatServer(Editor(Scribe())) as model,
+        ChatServer(Editor(scribe := Scribe(synthesis=_with_timeline))) as model,
         exa.Exa([exa.result("https://survey.example/", "Zephyr queue survey", SURVEY)]) as web,
     ):
         for name in [name for name in os.environ if name.startswith("STORM_")]:
@@ -197,6 +245,9 @@ def make(folder: Path) -> None:
             _make(web)
             record = RUN / "run.json"
             record.write_text(record.read_text().replace(model.url, "http://127.0.0.1:8000/v1"))
+        (project / SECOND).mkdir()
+        with chdir(project / SECOND):
+            _make_second(scribe)
         shutil.copytree(project, folder)
 
 

@@ -33,7 +33,8 @@ def test_a_stored_version_comes_back_with_no_model(storm):
 
 
 @pytest.mark.parametrize(
-    "name", ["versions/index.json", "questions.json", "later-pages.json", "steering.json"]
+    "name",
+    ["versions/index.json", "questions.json", "later-pages.json", "steering.json", "dossier.json"],
 )
 def test_a_newer_format_is_refused_by_name(storm, model, name):
     (RUN / name).write_text(newer := json.dumps({"format": 99}))

@@ -13,6 +13,7 @@ from storm.stages.program import Program
 from tests.formats import samples
 from tests.formats.samples import PHASE, RESEARCH, RUN, STUDY
 from tests.mocks import exa, zephyr
+from tests.mocks.editor import Editor
 
 VERSIONS = sorted(Path(__file__).parent.glob("v[0-9]*"))
 GONE = [  # steps of released programs
@@ -57,11 +58,12 @@ def test_a_run_is_shown_searched_exported_and_rendered_with_no_model(storm, mode
     assert not model.requests
 
 
-def test_a_run_goes_on_with_its_steps_collected_output_outline_and_notes(storm, web):
+@pytest.mark.parametrize("size", ["large", "small"])
+def test_a_run_goes_on_with_its_steps_collected_output_outline_and_notes(storm, web, size):
     notes = set(Path("notes").rglob("*.md"))
     with Path("docs/design.md").open("a") as source:
         source.write("\nThe network port of the Zephyr queue can be changed with one flag.\n")
-    result = storm(*RESEARCH, "--json").json
+    result = storm(*RESEARCH, "--model-size", size, "--json").json
     assert zephyr.TOPIC not in [search["query"] for search in web.searches]
     assert "https://survey.example/" in (RUN / "sources.json").read_text()
     names = [persona["name"] for persona in json.loads((RUN / "personas.json").read_text())]
@@ -69,6 +71,25 @@ def test_a_run_goes_on_with_its_steps_collected_output_outline_and_notes(storm, 
     assert set(samples.OUTLINE.split("\n")) <= set((RUN / "article.md").read_text().split("\n"))
     assert result["warnings"] == []
     assert {Path(note) for note in result["vault_notes"][:2]} <= notes  # known again as ours
+
+
+@pytest.mark.parametrize("size", ["large", "small"])
+def test_a_run_answers_a_question(storm, model, size):
+    model.reply = Editor(model.scribe)
+    outcome = storm("ask", RUN, "Which port does the server listen on?", "--model-size", size)
+    assert (outcome.code, "9443" in outcome.out) == (0, True), outcome.err
+
+
+def test_the_small_author_writes_with_a_saved_program(storm, model, monkeypatch):
+    saved = json.loads(Path("program.json").read_text())
+    del saved["metadata"], saved["format"]
+    tuned = {step["signature"]["instructions"]: name for name, step in saved.items()}
+
+    monkeypatch.setenv("STORM_PROGRAM", "program.json")
+    outcome = storm("research", "Zephyr server", "-s", "docs", "--model-size", "small", "--json")
+    assert outcome.json["sentences"]["written"] > 3
+    seen = {tuned[text] for text in tuned for r in model.requests if r.system.startswith(text)}
+    assert seen >= {"dialogues.ask", "outline.name", "article.open"}
 
 
 @pytest.mark.parametrize("command", [RESEARCH, ("render", RUN)])

@@ -1,0 +1,7 @@
+from .wire import write
+
+TIMEOUT = 5.0
+
+
+def send(message, hosts=None):
+    return write(message, hosts, TIMEOUT)

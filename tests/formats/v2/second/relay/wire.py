@@ -1,0 +1,6 @@
+def write(message, hosts, timeout):
+    return encode(message)
+
+
+def encode(message):
+    return message.encode()
