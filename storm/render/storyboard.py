@@ -120,9 +120,10 @@ def _opened(topic: Topic | TableTopic, opening: Point) -> Topic | TableTopic:
 def _told(
     title: str, sections: Iterable[Section], asides: Iterable[Point] = (), whole: bool = False
 ) -> list[Topic | TableTopic]:
-    """A slide of the sections' prose, then those of each table, list of steps, diagram and code."""
+    """A slide of the sections' prose, where it begins, and those of each block that has its own."""
     prose: list[Block] = []
     exhibits: list[Topic | TableTopic] = []
+    first = 0  # of the exhibits, how many stand before any prose
     for section in sections:
         for part in section.walk():
             for before, block in zip([None, *part.blocks], part.blocks, strict=False):
@@ -137,12 +138,14 @@ def _told(
                     prose[-1] = prose[-1].model_copy(update={"sentences": said[:-1]})
                     own[0] = _opened(own[0], replace(point_of(said[-1]), style="aside"))
                 exhibits += own
+                first = first if any(_points(prose)) else len(exhibits)
     # What storm recommends is the last thing to be left out.
     points = [replace(p, depth=-1) if p.inference else p for p in _points(prose)]
-    if not points and exhibits and exhibits[0].title != title:
+    if first and exhibits[0].title != title:
         exhibits[0] = replace(exhibits[0], title=f"{title}: {exhibits[0].title}")
-    points = [*asides, *points]
-    return [Topic(title, points, whole), *exhibits] if points else exhibits
+    first, points = first * bool(points), [*asides, *points]
+    told = [Topic(title, points, whole)] if points else []
+    return [*exhibits[:first], *told, *exhibits[first:]]
 
 
 def _labelled_once(topic: Topic | TableTopic) -> Topic | TableTopic:

@@ -173,3 +173,10 @@ def test_a_slide_of_advice_alone_says_so_once():
     slide = deck(Study(article=brief(sections=(section("Steps", steps),)))).slides[2]
     assert slide.shapes.title.text == f"Steps: {INFERENCE[:-1]}"
     assert slide.placeholders[1].text.splitlines() == ["Keep the rising gates.[2, p. 9]"] * 2
+
+
+def test_a_table_that_opens_its_section_comes_before_the_remarks_on_it():
+    table = samples.grid(("Old", "Instead"), ("shut", "close"))
+    opening, after = (paragraph(says(text, "board")) for text in ("These go:", "The rest stays."))
+    slides = deck(Study(article=brief(sections=(section("Use", opening, table, after),)))).slides
+    assert tables([slides[2]]) and "The rest stays." in slides[3].placeholders[1].text
