@@ -11,6 +11,7 @@ import argparse
 import asyncio
 import re
 import sys
+from difflib import SequenceMatcher
 from pathlib import Path
 from statistics import fmean
 
@@ -24,6 +25,7 @@ from storm.core.records import Note
 from storm.core.settings import Settings
 from storm.core.steps import Steps
 from storm.core.together import together
+from storm.core.words import words
 from storm.evidence.entailment import ENTAILMENT, Scorer
 from storm.lm.models import Backends, Models
 from storm.writing.assignment import Assignment
@@ -76,10 +78,16 @@ async def passage(topic: str, folder: str) -> list[Note]:
     return [as_note(c.evidence) for c in run if not c.is_code][:LINES]
 
 
+def copied(source: str, sentence: str) -> float:
+    """The share of its words that stand in a run of eight from the source."""
+    blocks = SequenceMatcher(None, words(source), words(sentence)).get_matching_blocks()
+    return sum(block.size for block in blocks if block.size >= 8) / len(words(sentence))
+
+
 async def judged(teacher: Models, pairs: list[tuple[str, str]]) -> list[str]:
     shown = [f"{n}. A: {a} B: {b}" for n, (a, b) in enumerate(pairs, 1)]
     reply = await teacher.ask("ingest", dspy.Predict(Judge), limit=2500, pairs=shown)
-    labels = dict(re.findall(r"(\d+):([mdg])", reply.labels))
+    labels = dict(re.findall(r"(\d+):([mdg])", reply["labels"]))
     return [labels[str(n)] for n in range(1, len(pairs) + 1)]
 
 
@@ -99,17 +107,19 @@ async def main(work: Path, model: str, topics: dict[str, str]) -> None:
             )
             for place in range(PROGRAMS)
         ]
-        tries = []
-        for program in [dspy.Predict(rewording.Reword), *programs]:
+        programs, tries = [dspy.Predict(rewording.Reword), *programs], []
+        for program in programs:
             said = await together(
                 *(rewording.reworded(student, program, run, "dialogues") for run in runs)
             )
             tries.append([(note.evidence[0].quote, note.text) for run in said for note in run])
         pairs = sorted({pair for each in tries for pair in each})
         labels = dict(zip(pairs, await judged(teacher, pairs), strict=True))
-    good = [fmean(labels[pair] == "g" for pair in each) for each in tries]
-    print("Good rewordings, with no examples and with each program:", *(f"{g:.0%}" for g in good))
-    best = programs[good[1:].index(max(good[1:]))]
+    print("| Program | Good | Of the words, copied |\n|---|---|---|")
+    good = [fmean(labels[pair] == "g" and copied(*pair) < 0.8 for pair in each) for each in tries]
+    for number, each in enumerate(tries):
+        print(f"| {number} | {good[number]:.0%} | {fmean(copied(*pair) for pair in each):.0%} |")
+    best = programs[good.index(max(good))]
     saved = {"format": 1, "examples": [example.toDict() for example in best.demos]}
     rewording.EXAMPLES.write_bytes(orjson.dumps(saved, option=orjson.OPT_INDENT_2) + b"\n")
     scorer = Scorer(ENTAILMENT, steps, progress)

@@ -17,6 +17,8 @@ LINES = 6  # that are reworded in one call
 # A small model takes its tone from examples, where it ignores a rule. `benchmarks/prompts.py`
 # chooses them.
 EXAMPLES = Path(__file__).with_name("rewording-1.json")
+# Writing JSON, it puts a quotation in single marks, where the gate wouldn't see one.
+_SINGLE = re.compile(r"(?<!\w)['‘](\S.*?)['’](?!\w)")
 
 
 class Reword(dspy.Signature):
@@ -52,7 +54,8 @@ async def reworded(
             lines=[f"{n}. {re.sub(':$', '.', note.text)}" for n, note in enumerate(part, 1)],
         )
         said = [" ".join(sentences_in(text)) for text in reply.sentences] if reply else []
-        return dict(zip(part, said, strict=False))
+        pairs = zip(part, said, strict=False)
+        return {n: _SINGLE.sub(r"“\1”", s) if re.search('["“]', n.text) else s for n, s in pairs}
 
     prose = [note for note in notes if note.evidence[0].kind != "code"]
     size = -(-len(prose) // -(-len(prose) // LINES)) if prose else 1
