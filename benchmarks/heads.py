@@ -32,7 +32,7 @@ CLASSES = {
 }
 # Likewise for a sentence's place. The five places can't be told apart on a new topic.
 PLACES = {"background": ("1", "2345"), "late": ("45", "12")}
-REACH = {"subject": 0.35}  # what is on a subject depends little on which words it has
+REACH = {"subject": 0.35, "dated": 0.5}  # these learn the topics' own words unless held back
 ORDINARY = 700  # sentences from each topic
 
 

@@ -23,7 +23,7 @@ from storm.writing.small.pool import SHORTLIST, Pool, Pools
 QUESTION = (
     r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,140}\?|Thank you so much for your help!)$"
 )
-WORDS = {"low": 750, "medium": 1300, "high": 2400}  # of the sources, that all the experts read
+WORDS = {"low": 750, "medium": 1100, "high": 2400}  # of the sources, that all the experts read
 ENOUGH = 0.4  # of those, after which only a good passage is told
 LONGEST_RUN = 220  # words
 OWN_FOCUS = 0.2  # of a passage's worth, that depends on its nearness to the writer's focus

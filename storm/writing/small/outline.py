@@ -20,9 +20,9 @@ from storm.writing.small.passages import Chosen, Run, kinship, length, runs
 from storm.writing.small.pool import Pool
 
 SMALLEST, LARGEST = 60, 260  # words of the sources in a section
-AKIN = 0.5
+AKIN = 0.3
 KEY_FINDINGS = 6
-HEADING = r"^[^\"\\\n .:,]+( [^\"\\\n .:,]+){0,3}$"
+HEADING = r"^[^\"\\\n.:,_]{3,70}$"
 
 
 class NameTheme(dspy.Signature):
@@ -90,7 +90,7 @@ class Outliner(dspy.Module):
             already_used=used,
         )
         return (
-            " ".join(re.sub(r"[#\[\]<>]|\*\*", "", reply.subheading).split()[:6]) if reply else ""
+            " ".join(re.sub(r"[#\[\]<>]|\*\*", "", reply.subheading).split()[:8]) if reply else ""
         )
 
 

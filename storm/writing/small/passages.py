@@ -16,7 +16,7 @@ REPEATS, LEANS, OVERTAKEN, STATES = 0.35, 0.3, 0.3, 0.03  # chances above which 
 SAME = 0.7  # the chance of a repeat at which even a sentence that was asked for is one
 # In good sentences: what a sample of code adds, and the cost of a new page, of a skipped sentence,
 # of an unwanted one, and of each one whose theme is told already
-SAMPLE, SEAM, GAP, RISK, OVERLAP = 0.5, 0.4, 0.2, 0.4, 1.0
+SAMPLE, SEAM, GAP, RISK, OVERLAP = 0.5, 0.4, 0.2, 0.4, 1.5
 OVERVIEW = 3.0  # what a run gains by going on from the sentence that defines the subject
 WORTH_TELLING = -1.0  # the least gain
 SHORTEST = 3  # sentences in a run, unless nothing longer is to be had
@@ -83,7 +83,8 @@ def best_for(head: str, candidates: Iterable[Candidate]) -> Run:
     """Those that stand alone first, by what one head makes of them."""
 
     def value(c: Candidate) -> float:
-        return c.chances[head] * c.worth * (1 - c.chances["leans"]) * (1 - c.chances["overtaken"])
+        alone = (1 - c.chances["leans"]) ** 3 * (1 - c.chances["overtaken"])
+        return c.chances[head] * c.worth * alone * (1 - c.chances["dated"] / 2)
 
     return sorted((c for c in candidates if not c.is_code), key=value, reverse=True)
 
@@ -115,7 +116,8 @@ def _run_from(
     last = seed.place - 1 if seed.place - 1 in places else -math.inf
     # The further into a section a run begins, the more it takes for granted.
     depth = sum(seed.is_beside(c) for c in page[max(0, seed.place - 100) : seed.place])
-    gain, skipped = 0.0 if last >= 0 else -SEAM * (1 + math.log(1 + depth) / 3), 0
+    unclear = math.log(1 + depth) / 3 + 5 * seed.chances["leans"]
+    gain, skipped = 0.0 if last >= 0 else -SEAM * (0.5 + unclear), 0
     gain += OVERVIEW * any(goes_on(definition, seed) for definition in told.lead[:1])
     run: Run = []
     best = _Offer(False, -math.inf, [])

@@ -1,5 +1,6 @@
 """Notes become sentences. One that the gate doubts gives way to a quotation, or to nothing."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -7,6 +8,7 @@ import dspy
 
 from storm.core.records import Evidence, Note
 from storm.core.tree import Dropped, Sentence
+from storm.core.words import terms
 from storm.evidence.alignment import align
 from storm.evidence.exact import missing_names
 from storm.evidence.prose import flaw, is_copied, quotation, sentences_in
@@ -18,9 +20,18 @@ from storm.writing.small import heads, passages
 from storm.writing.small.pool import Pool
 from storm.writing.small.rewording import reworded
 
-QUOTED = 0.15  # of the words, at most
-SURELY = 0.5  # a head's chance, above which a finished sentence is refused
+QUOTED = 0.1  # of the words, at most
+SURELY = 0.6  # a head's chance, above which a finished sentence is refused
+_SPEECH = re.compile(r'“[^”]*(?:”|$)|"[^"]*(?:"|$)')
 DATED = "it counts time from the day when its source was written"
+
+
+def _is_unattributed(note: Note) -> bool:
+    """Whether somebody's quoted words have become the article's own."""
+    source = note.evidence[-1].quote
+    outside = _SPEECH.sub("", source)
+    keeps_speaker = set(terms(outside)) & set(terms(note.text)) or _SPEECH.search(note.text)
+    return 2 * len(outside) < len(source) and not keeps_speaker
 
 
 class Teller:
@@ -62,6 +73,7 @@ class Teller:
     async def faults(self, notes: Sequence[Note]) -> list[str | None]:
         faults = {
             note: flaw(note.text, note.evidence)
+            or ("it leaves out who said so" if _is_unattributed(note) else None)
             or (DATED if heads.is_dated(note.text) > SURELY else None)
             or ("it copies its source" if is_copied(note.text, note.evidence) else None)
             for note in notes
