@@ -21,6 +21,7 @@ demo: $(READY)
 ifeq ($(TOPIC),)
 	$(BIN)/python -m benchmarks.reference .venv/python-reference
 	$(BIN)/storm research "Exception handling in Python" --source .venv/python-reference --effort low --format md,html
+	@echo "To read it, with each sentence's quotes: $(BIN)/python -m webbrowser file://$(CURDIR)/runs/exception-handling-in-python/article.html"
 else
 	$(BIN)/storm research --effort low --format md,html -- "$$TOPIC"
 endif

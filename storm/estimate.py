@@ -27,10 +27,10 @@ from storm.sources.named import LOCAL_TYPES, distinct, name_sources
 from storm.stages.opening import within_limit
 from storm.writing.large.dialogues import READING
 
-LARGE_TOKENS: dict[Effort, int] = {"low": 30_000, "medium": 105_000, "high": 260_000}
+LARGE_TOKENS: dict[Effort, int] = {"low": 30_000, "medium": 95_000, "high": 220_000}
 LEAST = 0.15  # of those: the instructions cost this much, however short the sources are
 COMPLETION = 0.2  # of all tokens
-TOKENS_A_CALL: dict[ModelSize, int] = {"large": 3000, "small": 250}
+TOKENS_A_CALL: dict[ModelSize, int] = {"large": 3500, "small": 420}
 SHARES: dict[ModelSize, dict[Stage, float]] = {
     "large": {
         "ingest": 0.04,
@@ -40,7 +40,7 @@ SHARES: dict[ModelSize, dict[Stage, float]] = {
         "outline": 0.06,
         "article": 0.37,
     },
-    "small": {"personas": 0.02, "dialogues": 0.38, "outline": 0.05, "article": 0.55},
+    "small": {"personas": 0.03, "dialogues": 0.7, "outline": 0.21, "article": 0.06},
 }
 
 

@@ -53,9 +53,9 @@ class Plan(NamedTuple):
 
 
 PLANS: dict[Effort, Plan] = {
-    "low": Plan(2, 2, 500, 10_000),
-    "medium": Plan(3, 3, 1800, 35_000),
-    "high": Plan(5, 4, 3500, 70_000),
+    "low": Plan(2, 2, 500, 8_000),
+    "medium": Plan(3, 3, 1800, 13_000),
+    "high": Plan(5, 4, 3500, 28_000),
 }
 
 

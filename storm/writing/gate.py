@@ -21,6 +21,7 @@ __all__ = ["Claim", "Gate", "Verdict", "choose_gate"]
 ENTAILED = 0.8
 SIMILAR = 0.65
 BATCH = {"large": 50, "small": 8}  # sentences that a judge rules on at once
+_STRAIGHT = str.maketrans("“”‘’", "\"\"''")  # the entailment model takes a curly mark for a change
 
 # Gives a verdict on each claim, which comes with what code doubts about it.
 Reader = Callable[[Mapping[Claim, str | None]], Awaitable[list[Verdict]]]
@@ -47,7 +48,8 @@ class Gate:
             elif (doubt := mismatch(claim, self.language)) and not self.may_overrule:
                 verdicts[claim] = refused(doubt)
             elif self.entailment and in_english(claim, self.language):
-                score, _ = await self.entailment.score(premise(claim), claim.text)
+                texts = (text.translate(_STRAIGHT) for text in (premise(claim), claim.text))
+                score, _ = await self.entailment.score(*texts)
                 verdicts[claim] = _verdict(score, ENTAILED, "the quotes entail it")
             else:
                 to_read[claim] = doubt

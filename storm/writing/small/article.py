@@ -47,7 +47,7 @@ def _form(topic: str) -> str:
     plain = r'[^"\\\n]'
     first, *rest = (c if c.isalnum() or c == " " else plain for c in topic.split(" (")[0])
     either = f"({first.upper()}|{first.lower()})" if first.isalpha() else first
-    return rf"^(The |A |An )?{either}{''.join(rest)} (is|was|are|were) {plain}+\.$"
+    return rf"^(The |A |An )?{either}{''.join(rest)} ((is|was) (a|an|the)|are|were) {plain}+\.$"
 
 
 def blocks_of(sentences: Sequence[Sentence], evidence: Sequence[Evidence]) -> tuple[Block, ...]:
@@ -107,7 +107,9 @@ class Composition(dspy.Module):
         }
         lead = [s for sentences, _ in answers.values() for s in sentences if s.outcome == "quoted"]
         lead = [*(sentences[0] for sentences, _ in answers.values() if sentences), *lead]
-        lead = lead or [*opening, *teller.told("Lead", key[len(opening) :], checked, not opening)]
+        summed = {item for sentence in opening for item in sentence.citations}
+        more = [note for note in key[len(opening) :] if summed.isdisjoint(note.evidence)]
+        lead = lead or [*opening, *teller.told("Lead", more, checked, not opening)]
         stated = teller.told(PROBLEM_HEADING, pains, checked, is_needed=True)
 
         def section(part: PlannedSection) -> Section:
@@ -160,8 +162,11 @@ class Composition(dspy.Module):
                 language=assignment.language,
                 notes=[f"- {item.quote}" for item in shown],
             )
-            if reply and (passed := await teller.passing("Lead", reply.sentence, shown)):
-                return passed[:1]
+            whole = reply.sentence if reply else ""
+            # What it makes up, it mostly adds at the end: ", ensuring that…"
+            for text in dict.fromkeys([whole, re.sub(r", [a-z]+ing [^,]*$", ".", whole)]):
+                if passed := await teller.passing("Lead", text, shown):
+                    return passed[:1]
         return []
 
 

@@ -18,7 +18,7 @@ SAME = 0.7  # the chance of a repeat at which even a sentence that was asked for
 # of an unwanted one, and of each one whose theme is told already
 SAMPLE, SEAM, GAP, RISK, OVERLAP = 0.5, 0.4, 0.2, 0.4, 1.5
 OVERVIEW = 3.0  # what a run gains by going on from the sentence that defines the subject
-WORTH_TELLING = -1.0  # the least gain
+WORTH_TELLING = -1.3  # the least gain
 SHORTEST = 3  # sentences in a run, unless nothing longer is to be had
 SEEDS, FINALISTS = 600, 80  # of the best sentences, from which a run is tried; of the best runs
 MOST_SKIPPED, MOST_SAMPLES = 2, 2  # sentences in a row, and samples, inside a run
@@ -96,7 +96,8 @@ def essentials(pool: Pool, among: Iterable[Candidate], facts: int) -> tuple[Run,
     told = Chosen()
     lead = told.take(best_for("defines", alone or prose), 1)
     problem = told.take((c for c in best_for("problem", alone) if c.chances["problem"] > STATES), 1)
-    key = (c for c in best_for("key", alone) if told.introduces(c, lead))
+    # A page's first sentences sum it up, and taking them leaves no hole in a passage.
+    key = (c for c in best_for("key", alone) if c.place < 2 and told.introduces(c, lead))
     more = told.take(key, min(facts, len(pool.candidates) // 20), REPEATS / 4)
     return lead + more, problem
 

@@ -10,10 +10,11 @@ import orjson
 from storm.core.names import Stage
 from storm.core.records import Note
 from storm.core.together import together
+from storm.core.words import terms
 from storm.evidence.prose import sentences_in
 from storm.writing.assignment import Assignment
 
-LINES = 6  # that are reworded in one call
+LINES = 4  # that are reworded in one call
 # A small model takes its tone from examples, where it ignores a rule. `benchmarks/prompts.py`
 # chooses them.
 EXAMPLES = Path(__file__).with_name("rewording-1.json")
@@ -37,6 +38,19 @@ def step() -> dspy.Predict:
     return reword
 
 
+def _matched(notes: Sequence[Note], said: Sequence[str]) -> dict[Note, str]:
+    """Each sentence goes to the line in its place, unless the model has slipped by one."""
+    found: dict[Note, str] = {}
+    for place, text in enumerate(said[: len(notes)]):
+        near = notes[max(0, place - 1) : place + 2]
+        shared = {note: len({*terms(note.text)} & {*terms(text)}) for note in near}
+        best = max(near, key=shared.__getitem__)
+        found.setdefault(
+            best if shared[best] > 2 * shared[notes[place]] + 1 else notes[place], text
+        )
+    return found
+
+
 async def reworded(
     assignment: Assignment, reword: dspy.Predict, notes: Sequence[Note], stage: Stage
 ) -> list[Note]:
@@ -54,7 +68,7 @@ async def reworded(
             lines=[f"{n}. {re.sub(':$', '.', note.text)}" for n, note in enumerate(part, 1)],
         )
         said = [" ".join(sentences_in(text)) for text in reply.sentences] if reply else []
-        pairs = zip(part, said, strict=False)
+        pairs = _matched(part, said).items()
         return {n: _SINGLE.sub(r"“\1”", s) if re.search('["“]', n.text) else s for n, s in pairs}
 
     prose = [note for note in notes if note.evidence[0].kind != "code"]
