@@ -1,5 +1,6 @@
 """Article: the experts' notes under their headings, after a sentence that says what it is about."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
