@@ -25,7 +25,7 @@ QUESTION = (
 )
 WORDS = {"low": 750, "medium": 1100, "high": 2400}  # of the sources, that all the experts read
 ENOUGH = 0.4  # of those, after which only a good passage is told
-LONGEST_RUN = 220  # words
+LONGEST_RUN = 280  # words
 OWN_FOCUS = 0.2  # of a passage's worth, that depends on its nearness to the writer's focus
 KEY_FACTS = {"low": 1, "medium": 2, "high": 3}  # for the lead
 ANSWERS = 4  # sentences that a set question is answered from

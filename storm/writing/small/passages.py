@@ -97,7 +97,8 @@ def essentials(pool: Pool, among: Iterable[Candidate], facts: int) -> tuple[Run,
     lead = told.take(best_for("defines", alone or prose), 1)
     problem = told.take((c for c in best_for("problem", alone) if c.chances["problem"] > STATES), 1)
     # A page's first sentences sum it up, and taking them leaves no hole in a passage.
-    key = (c for c in best_for("key", alone) if c.place < 2 and told.introduces(c, lead))
+    first = (c for c in alone if c.place < 2 and c.chances["leans"] < LEANS / 2)
+    key = (c for c in best_for("key", first) if told.introduces(c, lead))
     more = told.take(key, min(facts, len(pool.candidates) // 20), REPEATS / 4)
     return lead + more, problem
 
@@ -118,6 +119,8 @@ def _run_from(
     # The further into a section a run begins, the more it takes for granted.
     depth = sum(seed.is_beside(c) for c in page[max(0, seed.place - 100) : seed.place])
     unclear = math.log(1 + depth) / 3 + 5 * seed.chances["leans"]
+    before = [c for c in page[max(0, seed.place - 1) : seed.place] if c.is_beside(seed)]
+    unclear += any(is_fit(pool, c) and told.repeats(c) < REPEATS for c in before)
     gain, skipped = 0.0 if last >= 0 else -SEAM * (0.5 + unclear), 0
     gain += OVERVIEW * any(goes_on(definition, seed) for definition in told.lead[:1])
     run: Run = []
@@ -144,9 +147,12 @@ def _run_from(
             # Among sentences that retell what is told, one that seems new seldom is.
             around = fmean(map(told.repeats, _untold(page, c, places)))
             sound = (1 - told.repeats(c)) * (1 - around) * (1 - c.chances["dated"] / 2)
-            sound *= (1 - c.chances["overtaken"]) * (1 - c.chances["leans"] * (c.place > last + 1))
+            # So too with old news: it is the page that is old.
+            stale = fmean(n.chances["overtaken"] for n in page[max(0, c.place - 8) : c.place + 9])
+            sound *= (1 - c.chances["overtaken"]) * (1 - stale) ** 2
+            sound *= 1 - c.chances["leans"] * (c.place > last + 1)
             gain += (c.worth / pool.good) ** 0.75 * focus.get(c, focus[seed]) * sound**2
-            gain -= RISK * (1 - heads.wanted(c))
+            gain -= RISK * (1 - heads.wanted(c) + 2 * stale)
             run, skipped, last = [*run, c], 0, c.place
         is_whole = run and not run[-1].quote.endswith(":")
         if is_whole and (offer := _Offer(len(run) >= SHORTEST, gain, run))[:2] > best[:2]:

@@ -107,7 +107,7 @@ class Teller:
                 length = len(quotation(item).text.split())
                 room = QUOTED * (self._own_words + self._quoted_words + length)
                 stands = follows or not (passages.leans(candidate) or leans_back(item.quote))
-                stands = stands and candidate.chances["dated"] < SURELY
+                stands = stands and fault != DATED and candidate.chances["dated"] < SURELY
                 if (is_needed and not sentences) or (
                     stands and self._quoted_words + length <= room
                 ):
