@@ -1,6 +1,6 @@
 """Measure the gate on labelled sentences of articles: python -m benchmarks.gate FILE.jsonl
 
-docs/benchmarks.md says what a line holds. With `--model agent` it stops as storm does, with exit 6.
+docs/verify.md says what a line holds. With `--model agent` it stops as storm does, with exit 6.
 """
 
 import argparse

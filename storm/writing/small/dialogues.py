@@ -24,7 +24,7 @@ QUESTION = (
     r"^((What|Who|When|Where|Why|How|Which) [^?\"\\\n]{10,140}\?|Thank you so much for your help!)$"
 )
 WORDS = {"low": 750, "medium": 1100, "high": 2400}  # of the sources, that all the experts read
-ENOUGH = 0.4  # of those, after which only a good passage is told
+ENOUGH, LEAST = 0.4, 550  # a share of those, and words, after which only a good passage is told
 LONGEST_RUN = 280  # words
 OWN_FOCUS = 0.2  # of a passage's worth, that depends on its nearness to the writer's focus
 KEY_FACTS = {"low": 1, "medium": 2, "high": 3}  # for the lead
@@ -165,6 +165,7 @@ def _dealt(
     budget = WORDS[settings.effort] * settings.evidence_scale
     if dossier.questions:  # a report has only a few findings beside its answers
         budget //= 3
+    least = max(ENOUGH * budget, 0 if dossier.questions else LEAST)
     turns = len(everyone) * settings.plan.turns
     hands, taken = [], sum(len(each.turns) for each in everyone)
     for place, (dialogue, question) in enumerate(zip(active, given, strict=True)):
@@ -181,7 +182,7 @@ def _dealt(
             weights = {c: 1 - own + own * near.get(c, 0) for c in best}
             pace, opening = budget * (taken + place + 1) / turns, len(hand)
             while (said := passages.length(told.chosen)) < (pace if hand[opening:] else budget):
-                is_needed = said < ENOUGH * budget and passages.length(hand) < LONGEST_RUN
+                is_needed = said < least and passages.length(hand) < LONGEST_RUN
                 words = min(LONGEST_RUN, budget / 3)
                 if not (run := passages.theme(pool, told, weights, words, is_needed)):
                     break

@@ -98,6 +98,7 @@ def essentials(pool: Pool, among: Iterable[Candidate], facts: int) -> tuple[Run,
     problem = told.take((c for c in best_for("problem", alone) if c.chances["problem"] > STATES), 1)
     # A page's first sentences sum it up, and taking them leaves no hole in a passage.
     first = (c for c in alone if c.place < 2 and c.chances["leans"] < LEANS / 2)
+    first = (c for c in first if heads.wanted(c) > 0.7)
     key = (c for c in best_for("key", first) if told.introduces(c, lead))
     more = told.take(key, min(facts, len(pool.candidates) // 20), REPEATS / 4)
     return lead + more, problem
