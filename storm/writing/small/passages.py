@@ -110,12 +110,17 @@ class _Offer(NamedTuple):
 
 
 def _run_from(
-    pool: Pool, seed: Candidate, told: Chosen, focus: Mapping[Candidate, float], words: float
+    pool: Pool,
+    seed: Candidate,
+    told: Chosen,
+    focus: Mapping[Candidate, float],
+    words: float,
+    is_sequel: bool = False,
 ) -> _Offer:
-    """The best run that opens with `seed`."""
+    """The best run that opens with `seed`. A sequel may lean on the sentence before it."""
     page = pool.pages[seed.evidence.url]
     places = {c.place for c in told.chosen if c.evidence.url == seed.evidence.url}
-    last = seed.place - 1 if seed.place - 1 in places else -math.inf
+    last = seed.place - 1 if is_sequel or seed.place - 1 in places else -math.inf
     # The further into a section a run begins, the more it takes for granted.
     depth = sum(seed.is_beside(c) for c in page[max(0, seed.place - 100) : seed.place])
     unclear = math.log(1 + depth) / 3 + 5 * seed.chances["leans"]
@@ -170,7 +175,11 @@ def theme(
     """The best untold run that opens with one of `focus`. A poor one only if it `is_needed`."""
     seeds = sorted((c for c in focus if is_fit(pool, c)), key=lambda c: -c.worth * focus[c])
     seeds = [c for c in seeds[:SEEDS] if told.repeats(c) < REPEATS]
-    offers = (_run_from(pool, seed, told, focus, words) for seed in seeds)
+    offers = [_run_from(pool, seed, told, focus, words) for seed in seeds]
+    if is_needed and not any(offer.run for offer in offers):
+        # Of very short sources, all that is left may lean on the definition.
+        sequels = (c for d in told.lead[:1] for c in seeds if goes_on(d, c, 1))
+        offers = [_run_from(pool, c, told, focus, words, is_sequel=True) for c in sequels]
     earlier = runs(told.chosen)
 
     def value(offer: _Offer) -> float:
@@ -187,8 +196,8 @@ def theme(
     return best.run
 
 
-def goes_on(first: Candidate, then: Candidate) -> bool:
-    return first.is_beside(then) and 0 < then.place - first.place <= MOST_SKIPPED
+def goes_on(first: Candidate, then: Candidate, within: int = MOST_SKIPPED) -> bool:
+    return first.is_beside(then) and 0 < then.place - first.place <= within
 
 
 def _is_near(one: Candidate, other: Candidate) -> bool:

@@ -28,7 +28,7 @@ DATED = "it counts time from the day when its source was written"
 
 def _is_unattributed(note: Note) -> bool:
     """Whether somebody's quoted words have become the article's own."""
-    source = note.evidence[-1].quote
+    source = note.evidence[-1].quote if note.evidence else ""  # an invention has none
     outside = _SPEECH.sub("", source)
     keeps_speaker = set(terms(outside)) & set(terms(note.text)) or _SPEECH.search(note.text)
     return 2 * len(outside) < len(source) and not keeps_speaker
