@@ -29,17 +29,17 @@ def test_files_are_measured_and_addresses_and_searches_only_named(dry):
         {"uri": url, "source_type": "web", "files": None, "bytes": None},
     ]
     assert (found["searches"], found["models"]) == (["exa"], {"mock": "large"})
-    assert all(part in said for part in ("docs: 3 files", url, "exa", "105,000 tokens", "`price`"))
+    assert all(part in said for part in ("docs: 3 files", url, "exa", "95,000 tokens", "`price`"))
 
 
 @pytest.mark.parametrize(
     ("flags", "tokens"),
     [
         (["--effort", "low"], 30_000),
-        (["--effort", "high"], 260_000),
-        (["--max-turns", 6], 210_000),
-        (["--max-perspectives", 1], 52_500),
-        (["--model-size", "small"], 35_000),
+        (["--effort", "high"], 220_000),
+        (["--max-turns", 6], 190_000),
+        (["--max-perspectives", 1], 47_500),
+        (["--model-size", "small"], 13_000),
         (["--until", "intake"], 0),
     ],
 )
@@ -53,15 +53,15 @@ def test_tokens_follow_what_there_is_to_read(dry, monkeypatch):
 
     short = tokens()
     Path("docs/long.md").write_text("Zephyr is a queue. " * 20_000)
-    assert 0 < short < 30_000 < tokens() == 105_000
+    assert 0 < short < 30_000 < tokens() == 95_000
     monkeypatch.setenv("STORM_EVIDENCE_SCALE", "2")
-    assert tokens() == 210_000
+    assert tokens() == 190_000
 
 
 def test_dollars_are_given_where_the_price_is_known_and_need_no_key(dry, monkeypatch):
     assert dry("--json").json["spending"]["cost"] is None
     Path("storm.toml").write_text("price = [2, 2]")
-    assert "$0.21" in dry().out
+    assert "$0.19" in dry().out
     Path("storm.toml").unlink()
     monkeypatch.delenv("STORM_API_BASE")
     assert 0.01 < dry("--model", "openai/gpt-4o-mini", "--json").json["spending"]["cost"] < 0.1

@@ -17,7 +17,7 @@ STEPS = {
     "Give search keywords": "queries",
     "Answer in one or two": "answer",
     "You are a sceptical reviewer": "critic",
-    "Give the notes a Wikipedia subheading": "theme",
+    "Give the notes a": "theme",
     "Write the first sentence": "opening",
     "Reword each line": "reword",
     "Check an article's sentences": "judge",
@@ -143,7 +143,9 @@ class Scribe:
     def answer(self, request):
         return reworded(notes(request)[0])
 
-    opening = answer
+    def opening(self, request):
+        sentence = self.answer(request)
+        return {"sentence": sentence} if request.schema else sentence
 
     def critic(self, request):
         question = "Who has criticised its limits?"

@@ -66,6 +66,18 @@ async def test_the_entailment_model_passes_only_the_honest_fusion_and_a_rerun_lo
 
 
 @local
+async def test_curly_quotation_marks_are_read_as_straight_ones(tmp_path):
+    straight = 'The board\'s chair called the barrier "a bargain".'
+    curly = "The board’s chair called the barrier “a bargain”."
+    quote = '"The barrier is a bargain," the board\'s chair said.'
+    quotes = (quote, "“The barrier is a bargain,” the board’s chair said.")
+    claims = [Claim(text=text, quotes=(each,)) for text in (straight, curly) for each in quotes]
+    async with checking(tmp_path) as checker:
+        first, *others = await checker.check(claims)
+    assert first.supported and others == [first] * 3
+
+
+@local
 async def test_the_embedded_writer_gets_a_multilingual_check_and_a_warning(tmp_path):
     wrong = ["Die fünf Tore hielten im Oktober 2021 keine Rekordflut zurück.", "Der Markt ist alt."]
     claims = [GERMAN, *(Claim(text=text, quotes=(SURGE,)) for text in wrong)]

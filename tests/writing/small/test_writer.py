@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from storm.evidence.sequence import ORPHANED
 from tests.mocks import zephyr
 from tests.mocks.scribe import numbered
 
@@ -51,13 +52,13 @@ def test_a_doubted_rewording_gives_way_to_the_whole_sentence_as_an_attributed_qu
 @pytest.mark.parametrize(
     "doubted", [r"\d{3,}", r"\b(?:journal|Zephyr server|text|folder|size|year)"]
 )
-def test_quotations_make_at_most_15_percent_of_the_words_and_other_doubts_leave_nothing(
+def test_quotations_make_at_most_a_tenth_of_the_words_and_other_doubts_leave_nothing(
     write, doubted
 ):
     text, article = write(lambda line: re.sub(doubted, r"77 \g<0>", line))
     assert "77" not in text
     assert {each.outcome for each in article.dropped} == {"quoted", "dropped"}
-    assert 0 < quoted_share(article) <= 0.15
+    assert 0 < quoted_share(article) <= 0.1
 
 
 def test_the_limit_on_quotations_holds_when_every_section_opens_with_a_doubt(write, model):
@@ -71,8 +72,9 @@ def test_the_limit_on_quotations_holds_when_every_section_opens_with_a_doubt(wri
     shutil.rmtree(os.environ["STORM_CACHE_DIR"])
     model.scribe.steps.clear()
     _, article = write(lambda line: line.replace(".", " 77 times.") if line in firsts else line)
-    assert len(article.dropped) == len(firsts) > 2
-    assert 0 < quoted_share(article) <= 0.15
+    doubted = [each for each in article.dropped if each.reason != ORPHANED]
+    assert len(doubted) == len(firsts) > 2
+    assert 0 < quoted_share(article) <= 0.1
 
 
 @pytest.mark.parametrize(
@@ -89,6 +91,19 @@ def test_what_the_quotes_do_not_say_is_never_published(write, honest, false):
     text, article = write(lambda line: line.replace(honest, false))
     assert false not in text
     assert any(false.split()[-1] in dropped.text for dropped in article.dropped)
+
+
+@pytest.mark.parametrize(("speaker", "is_refused"), [("", True), (", Okwell said", False)])
+def test_a_rewording_that_drops_a_quotations_speaker_is_refused(write, speaker, is_refused):
+    said = f"Spare disks are needed by the Zephyr queue in every large cluster{speaker}."
+    _, article = write(
+        lambda line: said if "Okwell" in line else line,
+        talk="# Zephyr queue disks\n\n"
+        "“The Zephyr queue needs spare disks in every large cluster,” Dana Okwell said.",
+    )
+    refusals = [each.reason for each in article.dropped if each.text == said]
+    assert refusals == ["it leaves out who said so"] * is_refused
+    assert (said in [sentence.text for sentence in article.sentences()]) != is_refused
 
 
 def test_a_link_of_the_models_own_is_not_published(write):
@@ -123,7 +138,7 @@ def test_a_fact_that_two_files_hold_is_told_once(write):
 
 
 def test_an_invented_opening_gives_way_to_what_the_sources_say(write, model):
-    model.scribe.steps["opening"] = "Zephyr was designed to cure malaria in 1850."
+    model.scribe.steps["opening"] = {"sentence": "Zephyr was designed to cure malaria in 1850."}
     text, article = write()
     assert "malaria" not in text
     assert "durable message queue" in article.lead[0].sentences[0].text
@@ -132,7 +147,7 @@ def test_an_invented_opening_gives_way_to_what_the_sources_say(write, model):
 
 def test_a_label_echoed_from_the_prompt_is_not_published(write, model):
     said = "Zephyr is a durable message queue."
-    model.scribe.steps["opening"] = f"Subject: Zephyr queue\nSentence: {said}"
+    model.scribe.steps["opening"] = {"sentence": f"Subject: Zephyr queue\nSentence: {said}"}
     assert write()[1].lead[0].sentences[0].text == said
 
 
