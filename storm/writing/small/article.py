@@ -19,6 +19,8 @@ from storm.writing.reports import conflicts_heading
 from storm.writing.small.telling import Teller
 
 PARAGRAPH = 3  # sentences, after which another page's begin a new one
+SILENT = "The sources say nothing on this."
+UNTOLD = "No sentence on this passed the check against the sources."
 SMALL_MODEL = (
     "A small language model wrote this by rewording passages of its sources, so it may leave "
     "things out or tell them out of order."
@@ -125,13 +127,20 @@ class Composition(dspy.Module):
             return Section(
                 heading=part.heading,
                 role=part.role,
-                blocks=blocks or (() if part.parts else remark("The sources say nothing on this.")),
+                blocks=blocks or (() if part.parts else remark(UNTOLD if rest else SILENT)),
                 sections=tuple(map(section, part.parts)),
                 # Without its answer, the section only has findings.
                 confidence=rating if answer or rating in (None, "none") else "low",
             )
 
-        sections = list(map(section, outline.parts))
+        # A heading of the Author's own goes with its sentences.
+        sections = [
+            each
+            for each in map(section, outline.parts)
+            if each.role != "body"
+            or each.blocks != remark(UNTOLD)
+            or each.heading in assignment.settings.sections
+        ]
         if disputed := synthesis.contradictions:
             sides = tuple(Paragraph(sentences=tuple(map(quotation, c.sides))) for c in disputed)
             heading = conflicts_heading(synthesis)

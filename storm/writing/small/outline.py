@@ -20,6 +20,7 @@ from storm.writing.small.passages import Chosen, Run, kinship, length, runs
 from storm.writing.small.pool import Pool
 
 SMALLEST, LARGEST = 60, 260  # words of the sources in a section
+LONGEST = 7  # words in a heading
 AKIN = 0.3
 KEY_FINDINGS = 6
 HEADING = r"^[^\"\\\n.:,_]{3,70}$"
@@ -70,7 +71,7 @@ class Outliner(dspy.Module):
         names = await together(*(self._name(assignment, group, "") for group in groups))
         sections: dict[str, Run] = {}
         for name, group in zip(names, groups, strict=True):
-            if not set(terms(name)) - set(terms(assignment.topic)):
+            if len(name.split()) > LONGEST or not set(terms(name)) - set(terms(assignment.topic)):
                 name = await self._name(assignment, group, name or assignment.topic) or name
             # Passages to which the model gives one name belong together.
             sections.setdefault(name or group[0].evidence.heading or "Overview", []).extend(group)

@@ -26,6 +26,11 @@ _SPEECH = re.compile(r'“[^”]*(?:”|$)|"[^"]*(?:"|$)')
 DATED = "it counts time from the day when its source was written"
 
 
+def _is_cut_short(note: Note) -> bool:
+    """A quotation mark that the model forgets to escape ends its JSON string."""
+    return note.text[-1:].isalnum() and any(e.quote.endswith(".") for e in note.evidence)
+
+
 def _is_unattributed(note: Note) -> bool:
     """Whether somebody's quoted words have become the article's own."""
     source = note.evidence[-1].quote if note.evidence else ""  # an invention has none
@@ -73,6 +78,7 @@ class Teller:
     async def faults(self, notes: Sequence[Note]) -> list[str | None]:
         faults = {
             note: flaw(note.text, note.evidence)
+            or ("it is not a whole statement" if _is_cut_short(note) else None)
             or ("it leaves out who said so" if _is_unattributed(note) else None)
             or (DATED if heads.is_dated(note.text) > SURELY else None)
             or ("it copies its source" if is_copied(note.text, note.evidence) else None)

@@ -71,9 +71,10 @@ def test_the_limit_on_quotations_holds_when_every_section_opens_with_a_doubt(wri
     shutil.rmtree("runs")
     shutil.rmtree(os.environ["STORM_CACHE_DIR"])
     model.scribe.steps.clear()
-    _, article = write(lambda line: line.replace(".", " 77 times.") if line in firsts else line)
+    text, article = write(lambda line: line.replace(".", " 77 times.") if line in firsts else line)
     doubted = [each for each in article.dropped if each.reason != ORPHANED]
     assert len(doubted) == len(firsts) > 2
+    assert "No sentence on this passed the check" in text and "say nothing" not in text
     assert 0 < quoted_share(article) <= 0.1
 
 
@@ -110,6 +111,11 @@ def test_a_link_of_the_models_own_is_not_published(write):
     text, _ = write(lambda line: line.replace("port 9443", "[port 9443](https://evil.example)"))
     assert "evil.example" not in text
     assert "port 9443" in text
+
+
+def test_a_rewording_that_breaks_off_is_refused(write):
+    _, article = write(lambda line: line.removesuffix(" 9443."))
+    assert [each.reason for each in article.dropped] == ["it is not a whole statement"]
 
 
 def test_a_drop_leaves_no_orphan(write):
