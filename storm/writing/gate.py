@@ -21,7 +21,8 @@ __all__ = ["Claim", "Gate", "Verdict", "choose_gate"]
 ENTAILED = 0.8
 SIMILAR = 0.65
 BATCH = {"large": 50, "small": 8}  # sentences that a judge rules on at once
-_STRAIGHT = str.maketrans("“”‘’", "\"\"''")  # the entailment model takes a curly mark for a change
+# The entailment model takes another kind of quotation mark for a change of meaning.
+_STRAIGHT = str.maketrans(dict.fromkeys("“”`", '"') | dict.fromkeys("‘’", "'"))
 
 # Gives a verdict on each claim, which comes with what code doubts about it.
 Reader = Callable[[Mapping[Claim, str | None]], Awaitable[list[Verdict]]]

@@ -20,6 +20,7 @@ LINES = 4  # that are reworded in one call
 EXAMPLES = Path(__file__).with_name("rewording-1.json")
 # Writing JSON, it puts a quotation in single marks, where the gate wouldn't see one.
 _SINGLE = re.compile(r"(?<!\w)['‘](\S.*?)['’](?!\w)")
+_CODE = re.compile(r'[“"]([\w.]+(?:\*|\(\))|[\w.]*_[\w.]*)[”"]')  # a quoted `except*` or `__init__`
 
 
 class Reword(dspy.Signature):
@@ -36,6 +37,10 @@ def step() -> dspy.Predict:
     reword = dspy.Predict(Reword)
     reword.demos = [dspy.Example(each) for each in orjson.loads(EXAMPLES.read_bytes())["examples"]]
     return reword
+
+
+def _marked(text: str, source: str) -> str:
+    return _CODE.sub(r"`\1`", _SINGLE.sub(r"“\1”", text)) if re.search('["“]', source) else text
 
 
 def _matched(notes: Sequence[Note], said: Sequence[str]) -> dict[Note, str]:
@@ -69,7 +74,7 @@ async def reworded(
         )
         said = [" ".join(sentences_in(text)) for text in reply.sentences] if reply else []
         pairs = _matched(part, said).items()
-        return {n: _SINGLE.sub(r"“\1”", s) if re.search('["“]', n.text) else s for n, s in pairs}
+        return {note: _marked(text, note.text) for note, text in pairs}
 
     prose = [note for note in notes if note.evidence[0].kind != "code"]
     size = -(-len(prose) // -(-len(prose) // LINES)) if prose else 1
