@@ -165,11 +165,12 @@ def _download(
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from tqdm import tqdm
 
-    total = sum(
+    missing = [
         size
         for file, size in sizes.items()
         if not isinstance(try_to_load_from_cache(repository, file, revision=revision), str)
-    )
+    ]
+    total = sum(missing)  # a mirror may give no sizes
     amount = f"{total / 1e9:.1f} GB" if total >= 1e9 else f"{total / 1e6:.0f} MB"
     received = 0.0
 
@@ -181,10 +182,12 @@ def _download(
         def update(self, n: float | None = 1) -> None:
             nonlocal received
             received += n or 0
-            progress.task(TASK, f"downloading, {min(received / max(total, 1), 1):.0%} of {amount}")
+            share = f"{min(received / total, 1):.0%} of {amount}" if total else ""
+            progress.task(TASK, f"downloading, {share or f'{received / 1e6:,.0f} MB'}")
 
-    if total:
-        progress.note(f"Downloading {repository} ({amount}). This happens once.")
+    if missing:
+        size = f" ({amount})" if total else ""
+        progress.note(f"Downloading {repository}{size}. This happens once.")
     paths = [
         Path(hf_hub_download(repository, file, revision=revision, tqdm_class=Bar)) for file in sizes
     ]
