@@ -8,6 +8,7 @@ from storm.core.errors import UsageError
 from storm.core.progress import Progress
 from storm.core.records import Note
 from storm.core.tree import Article, Code, Diagram, Dropped, Section, Sentence
+from storm.core.words import terms
 from storm.followups.desk import Desk, desk_at, nearest, tidy
 from storm.followups.results import Revision
 from storm.followups.structure import Parts, with_text
@@ -196,15 +197,22 @@ async def _researched(desk: Desk, plan: RevisionPlan, root: Section) -> list[Not
         return []
     desk.authors.progress.stage("dialogues")
     found = [*await desk.research(plan.questions), *desk.recall(plan.questions, RECALLED)]
-    told = {item.finding_id for line in lines(root) for item in line.sentence.citations}
+    told: dict[str, set[str]] = {}  # the words of what cites each quote
+    for line in lines(root):
+        for item in line.sentence.citations:
+            told.setdefault(item.finding_id, set()).update(terms(line.statement))
     noted = set(desk.dossier.notes)
-    # A fresh note may take something else from a quote that is cited already.
-    new = [
-        note
-        for note in dict.fromkeys(found)
-        if not told.issuperset(item.finding_id for item in note.evidence)
-        or (note not in noted and note.text != note.evidence[0].quote)
-    ]
+
+    def adds(note: Note) -> bool:
+        """A fresh note may take something else from a quote that is cited already."""
+        if any(item.finding_id not in told for item in note.evidence):
+            return True
+        said = set(terms(note.text))
+        unsaid = said.difference(*(told[item.finding_id] for item in note.evidence))
+        is_fresh = note not in noted and note.text != note.evidence[0].quote
+        return is_fresh and 4 * len(unsaid) > len(said)
+
+    new = list(filter(adds, dict.fromkeys(found)))
     return await desk.author.sift(desk.dossier, " ".join(plan.questions), new)
 
 

@@ -16,7 +16,7 @@ from storm.stages.personas import Personas
 from storm.stages.phases import Phases
 from storm.stages.review import Critic
 from storm.writing.authors import Authors
-from storm.writing.followups import RestateQuestion
+from storm.writing.followups import RESTATED, RestateQuestion
 from storm.writing.large.author import LargeSteps
 from storm.writing.small.article import Composition
 from storm.writing.small.author import SmallSteps
@@ -39,6 +39,7 @@ class Program(dspy.Module):
         self.critic = Critic()
         self.extract = Extractor()
         self.restate = dspy.Predict(RestateQuestion)
+        self.restate.demos = RESTATED
         self.followups = FollowUps()
         self.large = LargeSteps()
         # The small Author's steps keep the names under which programs have been saved.

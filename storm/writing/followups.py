@@ -41,3 +41,13 @@ the conversation with what it means. Change nothing else, and don't answer it.""
     conversation: list[str] = dspy.InputField()
     last_question: str = dspy.InputField()
     question: str = dspy.OutputField()
+
+
+_SO_FAR = ["Q: Who designed the Hale Bridge?", "A: Mara Voss designed it in 1929."]
+RESTATED = [
+    dspy.Example(conversation=_SO_FAR, last_question=asked, question=meant)
+    for asked, meant in (
+        ("And where did she study?", "Where did Mara Voss study?"),
+        ("How high is the toll?", "How high is the toll?"),
+    )
+]

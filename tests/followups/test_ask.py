@@ -78,3 +78,13 @@ def test_an_agent_asks_and_revises_a_run_of_the_released_version(storm, editor, 
     assert "+ ## Metrics" in revision["diff"]
     assert "EXA_API_KEY" in revision["warnings"][0]
     assert "vault" in revision["warnings"][-1]
+
+
+@pytest.mark.parametrize(
+    ("copied", "is_answered"),
+    [("port 9443", True), ("9,443", True), ("Yes.", True), ("port 8080", False), ("none", False)],
+)
+def test_a_small_models_choice_has_to_hold_its_answer(run, editor, copied, is_answered):
+    editor.steps["pick"] = lambda request: editor.pick(request) | {"answer": copied}
+    answer = library.ask(run, "Which port does the server listen on?", model_size="small").answer
+    assert ("9443" in answer) if is_answered else (answer == "The sources don't tell.")

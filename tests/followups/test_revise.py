@@ -6,6 +6,7 @@ from storm.core.progress import Progress
 from storm.followups.revising import edit
 from storm.runs.folder import Run
 from tests.mocks import zephyr
+from tests.mocks.scribe import numbered
 
 
 def article(run):
@@ -110,3 +111,14 @@ async def test_a_sentence_edited_by_hand_is_marked_where_its_quotes_fail_it(edit
     assert "\nThe buffer has 4096 slots.[" in (run / "article.md").read_text()
     with pytest.raises(library.UsageError, match="no such sentence"):
         await edit(Run(run), 999, "Anything.", {}, Progress())
+
+
+def test_a_new_section_does_not_reword_what_the_article_tells(run, editor):
+    editor.steps["read"] = {"action": "add section", "about": "port 9443", "section": "Design"}
+    editor.scribe.steps["reword"] = lambda request: {
+        "sentences": [
+            s.replace("The Zephyr", "Zephyr") for s in numbered(request, "Lines").values()
+        ]
+    }
+    library.revise(run, "Add a section on port 9443", model_size="small")
+    assert sum("9443" in n.statement for n in lines(as_section(article(run)))) == 1

@@ -9,7 +9,8 @@ import dspy
 from storm.core.editing import lines
 from storm.core.records import Evidence, Note
 from storm.core.tree import Section
-from storm.core.words import shorten, terms
+from storm.core.words import shorten, terms, words
+from storm.evidence.quantities import figures
 from storm.writing.assignment import Assignment
 from storm.writing.followups import Commission, RevisionPlan
 
@@ -51,6 +52,8 @@ INSTRUCTIONS = [
     for said, action, about, section in (
         ("Go deeper on the tolls", "tell more", "tolls", "Traffic"),
         ("Make it sound less formal", "reword", "", WHOLE),
+        ("Trim the part on how it was built", "shorten", "", "Building"),
+        ("Take out the traffic section", "delete section", "", "Traffic"),
         ("I need a part on the 1998 repairs", "add section", "1998 repairs", WHOLE),
         ("Don't rely on the Hale Gazette", "drop source", "Hale Gazette", WHOLE),
     )
@@ -92,9 +95,7 @@ class FollowUps(dspy.Module):
             question=question,
         )
         chosen = [shown[n - 1] for n in dict.fromkeys(reply.numbers) if 0 < n <= len(shown)]
-        answer = set(terms(reply.answer))
-        found = answer & set(terms(" ".join(note.text for note in chosen)))
-        return chosen[:KEPT] if 2 * len(found) > len(answer) else []
+        return chosen[:KEPT] if _stands(reply.answer, " ".join(n.text for n in chosen)) else []
 
     async def plan(self, assignment: Assignment, commission: Commission) -> RevisionPlan:
         root, said = commission.root, lines(commission.root)
@@ -133,6 +134,14 @@ class FollowUps(dspy.Module):
             case "drop source":
                 return _without(about, commission.references)
         return RevisionPlan(refusal=CANNOT)
+
+
+def _stands(answer: str, text: str) -> bool:
+    """A figure may be spelled another way, and a yes or a no is nothing that can be copied."""
+    if counted := figures(answer):
+        return counted <= figures(text)
+    said = set(terms(answer))
+    return words(answer) in (["yes"], ["no"]) or 2 * len(said & set(terms(text))) > len(said)
 
 
 def _shortened(root: Section, place: int, is_whole: bool, passage: Collection[int]) -> RevisionPlan:
