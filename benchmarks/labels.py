@@ -28,7 +28,7 @@ from storm.core.settings import Settings
 from storm.core.steps import Steps
 from storm.core.together import together
 from storm.lm.models import Backends, Models
-from storm.retrieval.embeddings import embed
+from storm.retrieval.embeddings import download, embed, is_cached
 from storm.retrieval.library import Library
 from storm.retrieval.shelf import open_local
 from storm.writing.small.candidates import Candidate
@@ -118,6 +118,8 @@ async def pool_of(topic: str, folder: str) -> Pool:
     shelf, _ = await open_local(source, folder)
     library = Library([topic], [source], [shelf], (), Settings(), Progress())
     await library.survey()
+    if not is_cached():
+        download(Progress())
     return Pool(library, (), embed)
 
 

@@ -70,9 +70,12 @@ class Outliner(dspy.Module):
         groups = grouped(body, lead)
         names = await together(*(self._name(assignment, group, "") for group in groups))
         sections: dict[str, Run] = {}
+        topic = set(terms(assignment.topic))
         for name, group in zip(names, groups, strict=True):
-            if len(name.split()) > LONGEST or not set(terms(name)) - set(terms(assignment.topic)):
+            if len(name.split()) > LONGEST or set(terms(name)) <= topic:
                 name = await self._name(assignment, group, name or assignment.topic) or name
+            if name and set(terms(name)) == topic:
+                name = "Overview"
             # Passages to which the model gives one name belong together.
             sections.setdefault(name or group[0].evidence.heading or "Overview", []).extend(group)
         return Outline(parts=tuple(_planned(name, group) for name, group in sections.items()))

@@ -19,6 +19,7 @@ SAME = 0.7  # the chance of a repeat at which even a sentence that was asked for
 SAMPLE, SEAM, GAP, RISK, OVERLAP = 0.5, 0.4, 0.2, 0.4, 1.5
 OVERVIEW = 3.0  # what a run gains by going on from the sentence that defines the subject
 WORTH_TELLING = -1.3  # the least gain
+STUB, PADDING = 250, 0.5  # words, after which a run has to be this share as sure as the surest
 SHORTEST = 3  # sentences in a run, unless nothing longer is to be had
 SEEDS, FINALISTS = 600, 80  # of the best sentences, from which a run is tried; of the best runs
 MOST_SKIPPED, MOST_SAMPLES = 2, 2  # sentences in a row, and samples, inside a run
@@ -166,6 +167,10 @@ def _run_from(
     return best
 
 
+def _wanted(run: Run) -> float:
+    return fmean(heads.wanted(c) for c in run if not c.is_code)
+
+
 def _untold(page: Run, c: Candidate, places: set[int]) -> Run:
     return [n for n in page[max(0, c.place - 2) : c.place + 3] if n.place not in places]
 
@@ -177,6 +182,9 @@ def theme(
     seeds = sorted((c for c in focus if is_fit(pool, c)), key=lambda c: -c.worth * focus[c])
     seeds = [c for c in seeds[:SEEDS] if told.repeats(c) < REPEATS]
     offers = [_run_from(pool, seed, told, focus, words) for seed in seeds]
+    sure = [o for o in offers if o.is_passage and _wanted(o.run) >= PADDING * pool.surest]
+    if sure or length(told.chosen) >= STUB:  # a short article is better than a padded one
+        offers, is_needed = sure, is_needed and bool(sure)
     if is_needed and not any(offer.run for offer in offers):
         # Of very short sources, all that is left may lean on the definition.
         sequels = (c for d in told.lead[:1] for c in seeds if goes_on(d, c, 1))

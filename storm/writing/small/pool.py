@@ -78,6 +78,7 @@ class Pool:
         # The more there is to choose from, the surer a sentence has to be.
         ranked = sorted(map(heads.wanted, self.candidates), reverse=True)
         self.floor = min(SURE, max([0.1, *ranked[PLENTY : PLENTY + 1]]))
+        self.surest = fmean(ranked[:10] or [1])
         self.good = fmean([c.worth for c in self.candidates[: PLENTY // 2]] or [1])  # a worth
 
     def weigh(self, found: Iterable[str]) -> Vector:

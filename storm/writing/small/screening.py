@@ -7,21 +7,24 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from storm.core.records import Passage
-from storm.core.words import name_of, terms
+from storm.core.words import name_of, terms, words
 from storm.writing.small.candidates import centre, cosine, unit
 
 BEST_FEW = 6
 NEAR = 0.3  # of the best pages' own nearness to each other
+UNNAMED = 0.6  # of its focus, that is left to a page which has only the topic's words
+DWELLS = 500  # terms of a page, in which it has a name once
 _RELEASE = re.compile(r"\W*(?:[A-Za-z]+ )?v?(\d+)\.(\d+)")
 
 
 def nearness(topics: Sequence[str], pages: Mapping[str, Sequence[Passage]]) -> dict[str, float]:
     """For each page on any of the topics, from 0 to 1: how near it is to the best few."""
-    counts = {
-        url: Counter(term for p in page for term in terms(f"{p.heading} {p.text}"))
+    found = {
+        url: [term for p in page for term in terms(f"{p.heading} {p.text}")]
         for url, page in pages.items()
     }
-    spread = Counter(term for found in counts.values() for term in found)
+    counts = {url: Counter(each) for url, each in found.items()}
+    spread = Counter(term for each in counts.values() for term in each)
     near: dict[str, float] = {}
     for topic in topics:
         wanted, name = set(terms(topic)), name_of(topic)
@@ -36,13 +39,17 @@ def nearness(topics: Sequence[str], pages: Mapping[str, Sequence[Passage]]) -> d
             url: unit(
                 {
                     term: (1 + math.log(n)) * math.log(1 + len(pages) / spread[term] ** 0.5)
-                    for term, n in found.items()
+                    for term, n in each.items()
                     if not (has_namesakes and term in name)
                 }
             )
-            for url, found in counts.items()
+            for url, each in counts.items()
         }
-        best = sorted(named, key=lambda url: -focus[url])[: 3 * BEST_FEW]
+        # Where few pages are on the subject, those on its neighbours must not outvote them.
+        naming = _naming(topic, pages, found)
+        best = [url for url in named if url in naming] or named
+        focus = {url: focus[url] * (1 if url in naming or not naming else UNNAMED) for url in pages}
+        best = sorted(best, key=lambda url: -focus[url])[: 3 * BEST_FEW]
         for _ in range(2):  # of the pages that name it most, those that the others resemble
             middle = centre(vectors[url] for url in best)
             closeness = {url: cosine(vector, middle) for url, vector in vectors.items()}
@@ -52,6 +59,28 @@ def nearness(topics: Sequence[str], pages: Mapping[str, Sequence[Passage]]) -> d
             if url in named or share >= NEAR:
                 near[url] = max(near.get(url, 0), (2 * share + focus[url] / (top or 1)) / 3)
     return near
+
+
+def _naming(
+    topic: str, pages: Mapping[str, Sequence[Passage]], found: Mapping[str, Sequence[str]]
+) -> set[str]:
+    """The pages that dwell on each proper name in the topic, be that a word or all of it."""
+    name = " ".join(topic.split(" (")[0].split())
+    prose = " ".join(p.text for page in pages.values() for p in page)
+
+    def is_proper(text: str) -> bool:
+        inside = re.findall(rf"(?<=[a-z,] )(?i:{re.escape(text)})\b", prose)
+        capitals = sum(all(w[0].isupper() for w in each.split() if terms(w)) for each in inside)
+        return capitals > 0.8 * len(inside)
+
+    names = [name] if is_proper(name) else filter(is_proper, words(name))
+    wanted = [f" {' '.join(each)} " for each in map(terms, names) if each]
+    naming = set()
+    for url, page in pages.items():
+        its = " ".join(["", *terms(page[0].title), *found[url], ""])
+        if all(DWELLS * its.count(each) > len(found[url]) for each in wanted):
+            naming.add(url)
+    return naming
 
 
 def _focus(topic: set[str], title: set[str], counts: Counter[str]) -> float:
