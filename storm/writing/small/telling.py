@@ -28,7 +28,8 @@ DATED = "it counts time from the day when its source was written"
 
 def _is_cut_short(note: Note) -> bool:
     """A quotation mark that the model forgets to escape ends its JSON string."""
-    return note.text[-1:].isalnum() and any(e.quote.endswith(".") for e in note.evidence)
+    is_open = note.text[-1:].isalnum() or note.text.endswith(",")
+    return is_open and any(e.quote.endswith(".") for e in note.evidence)
 
 
 def _is_unattributed(note: Note) -> bool:

@@ -113,8 +113,9 @@ def test_a_link_of_the_models_own_is_not_published(write):
     assert "port 9443" in text
 
 
-def test_a_rewording_that_breaks_off_is_refused(write):
-    _, article = write(lambda line: line.removesuffix(" 9443."))
+@pytest.mark.parametrize("end", ["", " 9443,"])
+def test_a_rewording_that_breaks_off_is_refused(write, end):
+    _, article = write(lambda line: line.replace(" 9443.", end))
     assert [each.reason for each in article.dropped] == ["it is not a whole statement"]
 
 
