@@ -94,8 +94,11 @@ def essentials(pool: Pool, among: Iterable[Candidate], facts: int) -> tuple[Run,
     """The definition and key facts, for the lead, and what states the problem."""
     prose = [c for c in among if not c.is_code and not c.quote.endswith(":")]
     alone = [c for c in prose if is_fit(pool, c) and not leans(c)]
+    alone = [c for c in alone if c not in pool.sidelines] or alone
     told = Chosen()
-    lead = told.take(best_for("defines", alone or prose), 1)
+    # A manual defines a part on that part's own page, and elsewhere only points to it.
+    own = [c for c in alone if pool.sidelines and c.measures.get("title", 0) > 1]
+    lead = told.take(best_for("defines", own or alone or prose), 1)
     problem = told.take((c for c in best_for("problem", alone) if c.chances["problem"] > STATES), 1)
     # A page's first sentences sum it up, and taking them leaves no hole in a passage.
     first = (c for c in alone if c.place < 2 and c.chances["leans"] < LEANS / 2)
@@ -180,10 +183,12 @@ def theme(
 ) -> Run:
     """The best untold run that opens with one of `focus`. A poor one only if it `is_needed`."""
     seeds = sorted((c for c in focus if is_fit(pool, c)), key=lambda c: -c.worth * focus[c])
+    seeds = [c for c in seeds if c not in pool.sidelines] or seeds
     seeds = [c for c in seeds[:SEEDS] if told.repeats(c) < REPEATS]
     offers = [_run_from(pool, seed, told, focus, words) for seed in seeds]
     sure = [o for o in offers if o.is_passage and _wanted(o.run) >= PADDING * pool.surest]
-    if sure or length(told.chosen) >= STUB:  # a short article is better than a padded one
+    # A short article is better than a padded one, and a manual has no end of padding.
+    if sure or length(told.chosen) >= (1 if pool.sidelines else STUB):
         offers, is_needed = sure, is_needed and bool(sure)
     if is_needed and not any(offer.run for offer in offers):
         # Of very short sources, all that is left may lean on the definition.

@@ -66,6 +66,7 @@ class Pool:
             for s in library.sources
             if not (s.named and s.source_type == "web")
         }
+        self.sidelines = screening.sidelines(self.topic, self.pages)
         measure(self.topic, self.pages, near, self.weigh)
         self._rate(self.candidates)
         self.rank()

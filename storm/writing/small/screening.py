@@ -7,13 +7,15 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from storm.core.records import Passage
+from storm.core.urls import host_of
 from storm.core.words import name_of, terms, words
-from storm.writing.small.candidates import centre, cosine, unit
+from storm.writing.small.candidates import Candidate, centre, cosine, unit
 
 BEST_FEW = 6
 NEAR = 0.3  # of the best pages' own nearness to each other
 UNNAMED = 0.6  # of its focus, that is left to a page which has only the topic's words
 DWELLS = 500  # terms of a page, in which it has a name once
+MANUAL, PART = 10, 2  # pages, at least; times as many sections that name the whole as a part
 _RELEASE = re.compile(r"\W*(?:[A-Za-z]+ )?v?(\d+)\.(\d+)")
 
 
@@ -94,6 +96,28 @@ def _focus(topic: set[str], title: set[str], counts: Counter[str]) -> float:
         0.3 * (term in title) + 0.3 * bool(counts[term]) + 0.4 * min(1, 80 * counts[term] / size)
         for term in topic
     )
+
+
+def sidelines(topic: str, pages: Mapping[str, Sequence[Candidate]]) -> set[Candidate]:
+    """Of one manual, the sections that never name the part of it that the topic is.
+
+    "Caching in X" shares its "X" with every page. Pages of several sites need no such rule, since
+    there the facts that are retold show the subject.
+    """
+    if len(pages) < MANUAL or len({host_of(url) for url in pages}) > 1:
+        return set()
+    name = name_of(topic)
+    sections: dict[tuple[str, str], list[Candidate]] = {}
+    for url, page in pages.items():
+        for c in page:
+            sections.setdefault((url, c.evidence.heading), []).append(c)
+    held = {
+        at: name & {*terms(f"{its[0].evidence.title} {at[1]}")}.union(*(c.vector for c in its))
+        for at, its in sections.items()
+    }
+    spread = Counter(term for found in held.values() for term in found)
+    part = {term for term, count in spread.items() if PART * count < max(spread.values())}
+    return {c for at, its in sections.items() if part and not part & held[at] for c in its}
 
 
 def current(page: Sequence[Passage]) -> Sequence[Passage]:
