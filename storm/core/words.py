@@ -87,9 +87,14 @@ def shorten(text: str, words: int) -> str:
     return " ".join(parts[:words]) + ("…" if len(parts) > words else "")
 
 
+def bare_name(title: str) -> str:
+    """The "(film)" of a title tells it from its namesakes, and is no part of its name."""
+    return title.split(" (")[0]
+
+
 def name_of(topic: str) -> set[str]:
-    """Its terms. The "(film)" of a title tells it from its namesakes, and is none of them."""
-    return set(terms(topic.split(" (")[0]))
+    """The terms of its bare name."""
+    return set(terms(bare_name(topic)))
 
 
 def length_in_words(text: str) -> int:

@@ -182,8 +182,10 @@ def _download(
         def update(self, n: float | None = 1) -> None:
             nonlocal received
             received += n or 0
-            share = f"{min(received / total, 1):.0%} of {amount}" if total else ""
-            progress.task(TASK, f"downloading, {share or f'{received / 1e6:,.0f} MB'}")
+            if total:
+                progress.task(TASK, f"downloading, {min(received / total, 1):.0%} of {amount}")
+            else:
+                progress.task(TASK, f"downloading, {received / 1e6:,.0f} MB")
 
     if missing:
         size = f" ({amount})" if total else ""

@@ -9,7 +9,7 @@ from storm.core import extras
 from storm.core.progress import Progress
 from storm.core.settings import Settings
 from storm.core.steps import Steps
-from storm.core.words import split_sentences, words
+from storm.core.words import bare_name, split_sentences, words
 from storm.evidence.claims import Claim, Verdict, refused
 from storm.evidence.entailment import ENTAILMENT, SIMILARITY, Scorer
 from storm.evidence.exact import in_english, mismatch, missing_names, ungrounded
@@ -72,7 +72,7 @@ def premise(claim: Claim) -> str:
     titles = []
     for place, title in enumerate(claim.known.splitlines()):
         # Sources seldom call the topic what the article calls it.
-        name = title.split(" (")[0].casefold()
+        name = bare_name(title).casefold()
         is_topic = not place and name in claim.text.casefold() and name not in text.casefold()
         if (lent := lacking & set(words(title))) or is_topic:
             lacking -= lent

@@ -11,6 +11,7 @@ from storm.core.plans import Outline, PlannedSection, Synthesis
 from storm.core.records import Evidence, Note
 from storm.core.together import together
 from storm.core.tree import PROBLEM_HEADING, Block, Bullets, Code, Paragraph, Section, Sentence
+from storm.core.words import bare_name
 from storm.evidence.prose import quotation
 from storm.writing.assignment import Assignment
 from storm.writing.author import NO_PROBLEM, Manuscript
@@ -48,7 +49,7 @@ EXAMPLE = dspy.Example(
 def _form(topic: str) -> str:
     """Left to itself, a small model tells what happened and not what the subject is."""
     plain = r'[^"\\\n]'
-    first, *rest = (c if c.isalnum() or c == " " else plain for c in topic.split(" (")[0])
+    first, *rest = (c if c.isalnum() or c == " " else plain for c in bare_name(topic))
     either = f"({first.upper()}|{first.lower()})" if first.isalpha() else first
     return rf"^(The |A |An )?{either}{''.join(rest)} ((is|was) (a|an|the)|are|were) {plain}+\.$"
 

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from storm.core.records import Passage
 from storm.core.urls import host_of
-from storm.core.words import name_of, terms, words
+from storm.core.words import bare_name, name_of, terms, words
 from storm.writing.small.candidates import Candidate, centre, cosine, unit
 
 BEST_FEW = 6
@@ -67,7 +67,7 @@ def _naming(
     topic: str, pages: Mapping[str, Sequence[Passage]], found: Mapping[str, Sequence[str]]
 ) -> set[str]:
     """The pages that dwell on each proper name in the topic, be that a word or all of it."""
-    name = " ".join(topic.split(" (")[0].split())
+    name = " ".join(bare_name(topic).split())
     prose = " ".join(p.text for page in pages.values() for p in page)
 
     def is_proper(text: str) -> bool:
